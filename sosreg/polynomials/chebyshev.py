@@ -1,0 +1,129 @@
+"""The orthogonal basis of the library: products T_e(z) = T_e1(z_1) ... T_en(z_n) of Chebyshev polynomials.
+
+Each lies in [-1, 1] on the unit box. One-variable maps are square matrices whose column k is the image of T_k;
+they hold exact numbers, and `.astype(float)` rounds them once.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+import scipy.sparse as sp
+
+from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
+
+CHUNK_ENTRIES = 2**18  # a chunk of the design matrix stays in the processor's cache
+FEWEST_CHUNK_ROWS = 1024  # below this, the overhead of each call outweighs the cache
+
+
+def chunks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices that cut the rows into pieces suited to a table of that many columns."""
+    step = max(CHUNK_ENTRIES // max(width, 1), FEWEST_CHUNK_ROWS)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+@lru_cache(maxsize=128)
+def _products(n: int, degree: int) -> list[tuple[slice, int, int, slice]]:
+    """Steps (target, power, axis, source): a run of the basis is T_power(z_axis) times an earlier run."""
+    steps, start = [], 1
+    for total in range(1, degree + 1):
+        for axis in range(n):
+            later = n - axis - 1
+            for power in range(total, 0, -1):
+                rest = total - power
+                count = basis_size(later, rest) - basis_size(later, rest - 1)
+                if count:
+                    end = basis_size(n, rest)
+                    steps.append((slice(start, start + count), power, axis, slice(end - count, end)))
+                    start += count
+    return steps
+
+
+def design(Z: np.ndarray, degree: int, out: np.ndarray | None = None) -> np.ndarray:
+    """The basis at the rows of Z, of shape (N, n_rows)."""
+    n_rows, n = Z.shape
+    table = np.empty((max(degree, 1) + 1, n, n_rows))
+    table[0], table[1] = 1.0, Z.T
+    twice = 2 * table[1]
+    for k in range(2, degree + 1):
+        np.multiply(twice, table[k - 1], out=table[k])
+        table[k] -= table[k - 2]
+    if out is None:
+        out = np.empty((basis_size(n, degree), n_rows))
+    out[0] = 1.0
+    for target, power, axis, source in _products(n, degree):
+        np.multiply(out[source], table[power, axis], out=out[target])
+    return out
+
+
+@lru_cache(maxsize=64)
+def to_powers(degree: int) -> np.ndarray:
+    """The map from Chebyshev coefficients to those of 1, z, z^2, ..."""
+    matrix = np.eye(degree + 1, dtype=int).astype(object)
+    for k in range(2, degree + 1):
+        matrix[:, k] = 2 * np.roll(matrix[:, k - 1], 1) - matrix[:, k - 2]
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def from_powers(degree: int) -> np.ndarray:
+    """The inverse of `to_powers`."""
+    matrix = np.zeros((degree + 1, degree + 1), dtype=object)
+    for k in range(degree + 1):
+        for i in range(k + 1):
+            matrix[abs(k - 2 * i), k] += Fraction(comb(k, i), 2**k)
+    return matrix
+
+
+def shift_powers(degree: int, shift: Fraction, stretch: Fraction) -> np.ndarray:
+    """The map from the powers of z to those of u, where z = shift + stretch u."""
+    span = range(degree + 1)
+    return np.array([[comb(k, i) * shift ** max(k - i, 0) * stretch**i for k in span] for i in span], dtype=object)
+
+
+@lru_cache(maxsize=256)
+def substitution(degree: int, shift: Fraction, stretch: Fraction) -> np.ndarray:
+    """The map from Chebyshev coefficients in z to those in u, where z = shift + stretch u."""
+    return from_powers(degree) @ shift_powers(degree, shift, stretch) @ to_powers(degree)
+
+
+@lru_cache(maxsize=1024)
+def derivative_map(n: int, degree: int, axes: tuple[int, ...]) -> sp.csr_array:
+    """The sparse (N, N) matrix of whole numbers that differentiates once along each of the axes."""
+    exponents = monomial_basis(n, degree)
+    if not axes:
+        return sp.eye_array(len(exponents), format="csr")
+    if len(axes) > 1:
+        return derivative_map(n, degree, axes[:1]) @ derivative_map(n, degree, axes[1:])
+    # T_k' = 2k (T_{k-1} + T_{k-3} + ...), with the term T_0 halved.
+    drop = exponents[:, axes[0], None] - np.arange(degree + 1)
+    source, power = np.nonzero((drop > 0) & (drop % 2 == 1))
+    lowered = exponents[source]
+    weights = lowered[:, axes[0]] * np.where(power, 2.0, 1.0)
+    lowered[:, axes[0]] = power
+    return sp.csr_array((weights, (positions(lowered), source)), shape=(len(exponents),) * 2)
+
+
+def _means(powers: np.ndarray) -> np.ndarray:
+    """The mean of each T_k over [-1, 1]."""
+    return np.divide(1.0, 1.0 - powers**2, out=np.zeros(powers.shape), where=powers % 2 == 0)
+
+
+def means(n: int, degree: int) -> np.ndarray:
+    """The mean of each basis function over the unit box."""
+    return _means(monomial_basis(n, degree)).prod(axis=1)
+
+
+@lru_cache(maxsize=8)
+def curvature_form(n: int, degree: int) -> np.ndarray:
+    """The matrix C for which c' C c is the mean over the unit box of the Hessian's squared Frobenius norm."""
+    low = monomial_basis(n, max(degree - 2, 0))
+    mass = np.ones((len(low), len(low)))
+    for e in low.T:
+        mass *= (_means(e[:, None] + e) + _means(e[:, None] - e)) / 2
+    pairs = [(a, b) for a in range(n) for b in range(a, n)]
+    maps = [derivative_map(n, degree, pair)[: len(low)] for pair in pairs]
+    weighted = np.vstack([(1 if a == b else 2) * mass @ D for (a, b), D in zip(pairs, maps)])
+    return sp.vstack(maps).T @ weighted
