@@ -78,7 +78,7 @@ def _solve(
     problem.solve(solver=cp.CLARABEL, tol_gap_abs=SOLVER_TOLERANCE, tol_gap_rel=SOLVER_TOLERANCE)
     if t.value is None or s.value is None:
         raise RuntimeError(f"Clarabel ended with the status {problem.status!r} on {len(i):,} pairs of rows.")
-    return t.value, limits.enforce(s.value)
+    return np.asarray(t.value), limits.enforce(np.asarray(s.value))
 
 
 def _flattest(Z: np.ndarray, t: np.ndarray, slopes: np.ndarray, limits: SlopeLimits) -> np.ndarray:
@@ -92,7 +92,7 @@ def _flattest(Z: np.ndarray, t: np.ndarray, slopes: np.ndarray, limits: SlopeLim
     walls = walls[np.isfinite(walls[:, -1])]
     goal, least = np.eye(n + 1)[-1], slopes.copy()
     for i in range(len(Z)):
-        unit = max(np.linalg.norm(slopes[i]), 1.0)  # the answer is no longer than this
+        unit = max(float(np.linalg.norm(slopes[i])), 1.0)  # the answer is no longer than this
         system = -np.vstack([np.column_stack([Z - Z[i], t - t[i] + SLACK]), walls]).T
         system[-1] /= unit
         residual = system @ nnls(system, goal)[0] - goal
