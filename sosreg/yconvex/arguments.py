@@ -1,0 +1,93 @@
+"""Checks of the arguments that several public functions share."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials.monomials import positions
+
+
+def rows_in(box: Box, rows: Any, name: str, allow_empty: bool = True) -> np.ndarray:
+    """The rows as finite floats inside the box."""
+    checked = box.rows(rows)
+    box.require_inside(checked, f"Keep {name} inside the surplus's box, or build the surplus on a wider one.")
+    if not (allow_empty or len(checked)):
+        raise ValueError(f"{name} is empty; give at least one row.")
+    return checked
+
+
+def vector(values: Any, size: int, name: str) -> np.ndarray:
+    """A copy of the values as `size` finite floats."""
+    try:
+        result = np.array(values, dtype=float, ndmin=1)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+    if result.shape not in ((size,), (size, 1)):
+        raise ValueError(f"{name} must hold {size} numbers, one a row; got shape {result.shape}.")
+    if not np.isfinite(result).all():
+        raise ValueError(f"{name} must be finite; got NaN or infinity at position {np.argmin(np.isfinite(result))}.")
+    return result.ravel()
+
+
+def shares(weights: Any, size: int, name: str) -> np.ndarray:
+    """The weights scaled to sum to one; equal ones for None."""
+    if weights is None:
+        return np.full(size, 1 / size)
+    values = vector(weights, size, name)
+    if values.min() < 0:
+        raise ValueError(f"{name} must not be negative; got {values.min()} at position {values.argmin()}.")
+    if not values.any():
+        raise ValueError(f"Every weight in {name} is zero; at least one must be positive.")
+    values /= values.max()  # so that the sum cannot overflow
+    return values / values.sum()
+
+
+def positive(value: Any, name: str, allow_zero: bool = False) -> float:
+    """A finite number above zero."""
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf or not (allow_zero or value):
+        raise ValueError(f"{name} must be a finite number above zero; got {value!r}.")
+    return float(value)
+
+
+def count(value: Any, name: str) -> int:
+    """A whole number, 1 or more."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name} must be a whole number, 1 or more; got {value!r}.")
+    return int(value)
+
+
+def polynomial_of(source: Any) -> Polynomial:
+    """A polynomial itself, or that of a fitted model."""
+    polynomial = getattr(source, "polynomial_", source)
+    if not isinstance(polynomial, Polynomial):
+        raise ValueError(
+            f"Expected a Polynomial or a fitted model; got {type(source).__name__}. Fit the model first, or convert "
+            "an expression with Polynomial.from_sympy."
+        )
+    return polynomial
+
+
+def restricted(polynomial: Polynomial, box: Box, name: str) -> Polynomial:
+    """The polynomial on a box inside its own. Features are matched by name where both have names."""
+    own = polynomial.box
+    named = own.names is not None and box.names is not None
+    if own.n_features != box.n_features or (named and set(own.labels) != set(box.labels)):
+        raise ValueError(f"{name} has the features {list(own.labels)}, but the surplus has {list(box.labels)}.")
+    order = [own.index(label) for label in box.labels] if named else list(range(box.n_features))
+    own = own.select(order)
+    own.require_inside(np.array([box.lower, box.upper]), f"The box of {name} must cover that of the surplus.")
+    coefficients = np.empty_like(polynomial.coefficients)
+    coefficients[positions(polynomial.exponents[:, order])] = polynomial.coefficients
+    return Polynomial(coefficients, own).on(box)
+
+
+def checked_callable(function: Any, name: str) -> Callable[[np.ndarray], np.ndarray]:
+    """The function, made to insist on one finite value a row."""
+    if not callable(function):
+        raise ValueError(
+            f"{name} must be a Polynomial, a fitted model or a function of rows; got {type(function).__name__}."
+        )
+    return lambda rows: vector(function(rows.copy()), len(rows), f"The values of {name}")

@@ -1,0 +1,181 @@
+"""Menus: products y_j at prices r_j, from which a buyer of type x takes the best, or nothing.
+
+The buyer's utility  max(0, max_j Phi(x, y_j) - r_j)  is finitely Y-convex, and the seller earns r_j - cost(y_j).
+Two searches run on half the types and are judged, with hard choices, on the other half. The winner is refitted to all.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sosreg.limits import require_memory
+from sosreg.polynomials import Polynomial
+from sosreg.threads import single_thread
+from sosreg.yconvex import menu_search as search
+from sosreg.yconvex.arguments import checked_callable, count, restricted, rows_in
+from sosreg.yconvex.branching import to_rows
+from sosreg.yconvex.factors import blocks
+from sosreg.yconvex.functions import FiniteYConvex, require_surplus
+from sosreg.yconvex.market import TIE, Market, Offers, choose
+from sosreg.yconvex.surplus import Surplus
+from sosreg.yconvex.transforms import spread_rows
+
+FEWEST_TO_HOLD_OUT = 512  # fewer types are taken to be the whole population, not a sample
+RUN_PAIRS = 128  # the halves are made of runs of rows, which keeps sorted or quasi-random types evenly spread
+POLISH_TAUS = (80.0, 320.0, 1280.0, 5120.0, 20480.0)  # a harder choice has less bias and more noise
+PROBES = 256  # products at which the spread of the surplus is measured
+PROBED_TYPES = 4096
+ALIKE = 0.01  # a spread below this share of the surplus says nothing of the scale of prices
+ROUNDING = 64 * np.finfo(float).eps  # of a utility, as a share of the terms that make it up
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Menu:
+    """Products with prices, as `fit_menu` returns them, from the cheapest up. It is empty if nothing can be sold.
+
+    Attributes
+    ----------
+    phi : Surplus
+    points : ndarray of shape (n_products, n_y_features)
+    prices, costs : ndarray of shape (n_products,)
+    tie : float
+        Utilities closer than this count as equal, and the buyer then takes what earns the seller most.
+    """
+
+    phi: Surplus
+    points: np.ndarray
+    prices: np.ndarray
+    costs: np.ndarray
+    tie: float
+
+    def __repr__(self) -> str:
+        return f"<Menu of {len(self.prices)} products in {self.phi.y_box}>"
+
+    def purchase(self, types: Any) -> np.ndarray:
+        """The index of the product that each type buys, or -1 for nothing; of shape (n_types,)."""
+        if not len(self.prices):
+            return np.full(len(rows_in(self.phi.x_box, types, "types")), -1)
+        utility, margins = FiniteYConvex(self.phi, self.points, self.prices), self.prices - self.costs
+        return utility.map_rows(types, lambda _, table: choose(table, margins, self.tie), dtype=np.intp)
+
+    def profit(self, types: Any) -> float:
+        """The mean over the types of the price paid less the cost."""
+        purchase = self.purchase(rows_in(self.phi.x_box, types, "types", allow_empty=False))
+        return float(np.append(self.prices - self.costs, 0.0)[purchase].mean())
+
+
+class _Candidate(NamedTuple):
+    profit: float  # on the judging types
+    offers: Offers
+    tau: float
+    is_greedy: bool
+
+
+def _cost_function(cost: Any, phi: Surplus) -> Callable[[np.ndarray], np.ndarray]:
+    cost = getattr(cost, "polynomial_", cost)
+    if isinstance(cost, Polynomial):
+        return restricted(cost, phi.y_box, "cost").evaluate
+    return (lambda rows: np.zeros(len(rows))) if cost is None else checked_callable(cost, "cost")
+
+
+def _money_unit(a: np.ndarray, b: np.ndarray, costs: np.ndarray) -> float:
+    """The spread over the types of their best product's surplus, or its size where the types are nearly alike."""
+    surplus = np.concatenate(
+        [np.einsum("mk,mk->m", a[part], b[(a[part] @ b.T - costs).argmax(axis=1)]) for part in blocks(len(a), len(b))]
+    )
+    return float(max(surplus.std(), ALIKE * np.abs(surplus).mean()) or np.abs(a @ b.T).max() or 1.0)
+
+
+def _halves(n_types: int, rng: np.random.Generator) -> np.ndarray:
+    """A mask that takes, at random, one of each two neighbouring runs of rows."""
+    run = np.arange(n_types) * 2 * RUN_PAIRS // n_types
+    return run % 2 == rng.integers(2, size=RUN_PAIRS)[run // 2]
+
+
+def _hardened(train: Market, judge: Market, offers: Offers, k: int, is_greedy: bool) -> _Candidate:
+    """Polish at harder and harder choices, for as long as the judging types pay more."""
+    best = None
+    for tau in POLISH_TAUS[0 if is_greedy else 1 :]:
+        offers = offers if is_greedy else search.subdivide(train, offers, k)
+        offers = search.in_demand(train, search.polish(train, offers, tau, move=True))
+        profit = judge.profit(search.highest_prices(train, offers) if train is judge else offers)
+        if best is not None and profit < best.profit and train is not judge:
+            break
+        if best is None or profit >= best.profit:
+            best = _Candidate(profit, offers, tau, is_greedy)
+    assert best is not None
+    return best
+
+
+def _best_offers(market: Market, k: int, n_init: int, rng: np.random.Generator) -> Offers:
+    train = judge = market
+    if hold_out := len(market.tastes) >= FEWEST_TO_HOLD_OUT:
+        half = _halves(len(market.tastes), rng)
+        train, judge = market.subset(half), market.subset(~half)
+    nothing, caution = Offers(np.empty((0, market.b.box.n_features)), np.empty(0)), search.CAUTION * hold_out
+    candidates = [_hardened(train, judge, search.greedy(train, nothing, k, caution, rng), k, True)]
+    for _ in range(n_init):
+        offers = search.adam(train, search.first_offers(train, k, rng), rng)
+        candidates.append(_hardened(train, judge, search.in_demand(train, offers), k, False))
+    _, offers, tau, is_greedy = max(candidates, key=lambda candidate: candidate.profit)
+    if hold_out:
+        if is_greedy:
+            offers = search.greedy(market, offers, k, caution, rng)
+        offers = search.polish(market, offers, tau, move=True)
+    offers = search.highest_prices(market, offers)
+    return offers if market.profit(offers) > 0 else nothing
+
+
+def fit_menu(
+    phi: Surplus,
+    types: Any,
+    n_points: int = 64,
+    cost: Any = None,
+    n_init: int = 1,
+    random_state: int | np.random.Generator | None = 0,
+) -> Menu:
+    """Search for the menu that earns most from a sample of buyers, who each take one product or nothing.
+
+    The problem is not concave: the result is a good menu, not a proved optimum.
+
+    Parameters
+    ----------
+    phi : Surplus
+        What a product y is worth to a buyer of type x. The products may lie anywhere in its `y_box`.
+    types : array-like or data frame of shape (n_types, n_x_features)
+    n_points : int
+        The most products. Those that no type buys are left out.
+    cost : Polynomial, fitted model or callable, optional
+        The cost of making one unit of a product. A callable takes an array of shape (n_rows, n_y_features).
+    n_init : int
+        The number of random starts of the gradient search.
+    random_state : int, numpy.random.Generator or None
+
+    Returns
+    -------
+    Menu
+    """
+    require_surplus(phi)
+    X, box = rows_in(phi.x_box, types, "types", allow_empty=False), phi.y_box
+    k, n_init, cost_of = count(n_points, "n_points"), count(n_init, "n_init"), _cost_function(cost, phi)
+    a, b = phi.factors
+    size = 48 * len(X) * a.coefficients.shape[1] + 32 * k * (k + search.BATCH + 2 * box.n_features**2)
+    require_memory(size, f"A menu of {k:,} products for {len(X):,} types", "Lower n_points or use fewer types")
+    rng, features = np.random.default_rng(random_state), a(X)
+
+    probes = np.vstack([box.lower, box.upper, spread_rows(box, PROBES)])
+    unit = _money_unit(features[rng.permutation(len(X))[:PROBED_TYPES]], b(probes), cost_of(probes))
+    average = features.mean(axis=0)
+    market = Market(
+        (features - average) / unit, average / unit, b, None if cost is None else lambda y: cost_of(y) / unit
+    )
+    with single_thread():
+        offers = _best_offers(market, k, n_init, rng)
+
+    points = to_rows(box, offers.z)
+    prices = unit * offers.markup + b(points) @ average
+    order = np.argsort(prices, kind="stable")
+    tie = TIE * unit + ROUNDING * np.abs(phi.coefficients).sum()
+    return Menu(phi, points[order], prices[order], cost_of(points[order]) if len(order) else prices, tie)
