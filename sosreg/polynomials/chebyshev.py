@@ -84,6 +84,12 @@ def shift_powers(degree: int, shift: Fraction, stretch: Fraction) -> np.ndarray:
 
 
 @lru_cache(maxsize=256)
+def to_user_powers(degree: int, center: Fraction, scale: Fraction) -> np.ndarray:
+    """The map from Chebyshev coefficients in z to those of 1, x, x^2, ..., where x = center + scale z."""
+    return shift_powers(degree, -center / scale, 1 / scale) @ to_powers(degree)
+
+
+@lru_cache(maxsize=256)
 def substitution(degree: int, shift: Fraction, stretch: Fraction) -> np.ndarray:
     """The map from Chebyshev coefficients in z to those in u, where z = shift + stretch u."""
     return from_powers(degree) @ shift_powers(degree, shift, stretch) @ to_powers(degree)

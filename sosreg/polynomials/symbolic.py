@@ -70,7 +70,7 @@ def to_expression(
     """Chebyshev coefficients on a box, as an expression in the user's units."""
     if symbols is not None and len(symbols) != box.n_features:
         raise ValueError(f"Give one symbol for each of the features {list(box.labels)}; got {len(symbols)}.")
-    maps = [chebyshev.shift_powers(degree, -c / s, 1 / s) @ chebyshev.to_powers(degree) for c, s in box.exact_map()]
+    maps = [chebyshev.to_user_powers(degree, *line) for line in box.exact_map()]
     powers = along_axes(np.array([Fraction(c) for c in coefficients.tolist()]), degree, maps).astype(float)
     exponents = monomial_basis(box.n_features, degree)
     reach = np.abs(powers) * np.prod((np.abs(box.center) + box.scale) ** exponents, axis=1)

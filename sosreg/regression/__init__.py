@@ -1,0 +1,1 @@
+"""Estimators, and the path from rows to a fitted model."""

@@ -1,0 +1,96 @@
+"""A primal-dual interior point method: Mehrotra's predictor and corrector.
+
+The parts of the program (families of cones, and the rows of a quantile loss) couple only through x. Each eliminates
+its own unknowns from Newton's equations and adds a `curvature` to one N x N system,
+
+    (P + sum curvature) dx = -(P x - q - sum force) + sum pull.
+
+x is kept in the eigenbasis of P, where directions that the data leave free are exactly free, so that answers repeat.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from sosreg.solvers.cone_steps import ConeIterate, cholesky
+from sosreg.solvers.objective import relative
+from sosreg.solvers.program import Program, Settings, Solution
+from sosreg.solvers.row_steps import RowIterate
+
+TOL = 1e-7
+MAX_ITER = 100
+START_DUAL = 0.01  # each Gram matrix starts at I, and its dual at this multiple of I
+STALL = 6  # iterations without a better iterate before the method gives up
+
+
+@dataclass(frozen=True)
+class _Iterate:
+    x: np.ndarray
+    parts: list[Any]  # ConeIterate and RowIterate have the same methods
+
+
+def solve(program: Program, settings: Settings) -> Solution:
+    spectrum = program.objective.spectrum
+    P, q = spectrum.curvatures, spectrum.linear
+    families = [[program.cones[i] for i in members] for members in program.families()]
+    parts: list[Any] = [ConeIterate.start(cones, spectrum.axes, START_DUAL) for cones in families]
+    if program.rows is not None:
+        parts.append(RowIterate.start(program.rows, spectrum.axes))
+    point = best = _Iterate(np.zeros(len(q)), parts)
+    degree = sum(part.degree for part in parts)
+    tol = settings.tol or TOL
+    least_error, least_gap, bound, best_iteration = np.inf, np.inf, -np.inf, 0
+
+    for iteration in range((settings.max_iter or MAX_ITER) + 1):
+        x, parts = point.x, point.parts
+        residual = P * x - q - sum(part.force for part in parts)
+        gap = sum(part.gap for part in parts)
+        value = x @ (P * x / 2 - q) + program.objective.constant + sum(part.loss for part in parts)
+        uncertainty = gap + np.abs(residual) @ (np.abs(x) + 1 / len(x))
+        # A residual in the equations costs its size times the multipliers when the certificate is repaired.
+        repair = sum(part.repair_cost for part in parts)
+        if not np.isfinite(uncertainty + repair):
+            break
+        error = relative(uncertainty + repair, value)
+        if uncertainty + repair < least_gap:
+            best, least_error, least_gap, best_iteration = point, error, uncertainty + repair, iteration
+            bound = value - uncertainty
+        if settings.progress:
+            settings.progress(error)
+        if error <= tol or iteration >= best_iteration + STALL or iteration == (settings.max_iter or MAX_ITER):
+            break
+        try:
+            point = _step(point, P, residual, gap, degree)
+        except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
+            break
+
+    factors = program.ungroup(part.factors() for part in best.parts[: len(families)])
+    prices = program.ungroup(part.prices() for part in best.parts[: len(families)])
+    effects = None if program.rows is None else best.parts[-1].effects
+    converged = least_error <= tol
+    x = spectrum.axes @ best.x
+    return Solution(x, factors, prices, bound, max(iteration, 1), "interior_point", converged, effects)
+
+
+def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, degree: float) -> _Iterate:
+    systems = [part.linearise() for part in point.parts]
+    normal = sum(system.curvature for system in systems)
+    normal.flat[:: len(P) + 1] += P
+    factor = cholesky(normal)
+
+    def direction(target: float, previous: list[Any]) -> tuple[np.ndarray, list[Any], float]:
+        sides = [system.right_side(target, step) for system, step in zip(systems, previous)]
+        dx = lapack.dpotrs(factor, sum(side.pull for side in sides) - residual, lower=True)[0]
+        steps = [system.step(side, dx) for system, side in zip(systems, sides)]
+        return dx, steps, 1 / max(1e-9, *(step.speed for step in steps))
+
+    _, predictor, reach = direction(0.0, [None] * len(systems))
+    reach = min(reach, 1.0)
+    shrink = max(1 - reach + reach**2 * sum(step.product for step in predictor) / gap, 0.0)
+    dx, corrector, limit = direction(min(shrink, 1.0) ** 2 * gap / degree, predictor)
+    # Stay further from the boundary after a short step, which is a sign of poor centring.
+    length = min(1.0, (0.9 + 0.09 * min(limit, 1.0)) * limit)
+    x = point.x + length * dx
+    return _Iterate(x, [part.advance(step, length, x) for part, step in zip(point.parts, corrector)])

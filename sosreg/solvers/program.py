@@ -1,0 +1,136 @@
+"""The program that every solver takes, and the answer that it gives.
+
+    minimise    x'Px / 2 - q'x + constant   (+ a quantile loss over rows)
+    subject to  A(Q) = L x + offset,  every Gram matrix in Q positive semidefinite,   for each cone.
+
+A cone of side m has E = m(m+1)/2 entries (a <= b) with U equations each. Its Gram matrices come in stacks of J, each
+made of m x m blocks of size k x k, and entry (a, b) of A(Q) is the stacks' `map` applied to the blocks (a, b).
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import numpy as np
+import scipy.sparse as sp
+
+from sosreg.solvers.objective import Quadratic, QuantileRows
+
+Matrix = Any  # a dense or a sparse array
+Progress = Callable[[float], object]  # called once an iteration with the relative error
+
+
+@dataclass(frozen=True)
+class Stack:
+    count: int  # J
+    size: int  # k
+    map: sp.csr_array  # (U, J k k)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The same equations at U nodes, where `evaluation @ map` has rows of rank one."""
+
+    values: tuple[np.ndarray, ...]  # (J, U, k) a stack: equation u is sum_j values[j, u]' Q_j values[j, u]
+    start: np.ndarray  # (U,) multipliers at the nodes whose adjoint is positive definite
+
+
+class GramSpace(Protocol):
+    """The Gram map of a cone of side 1."""
+
+    @property
+    def size(self) -> int: ...  # U
+    @property
+    def dimensions(self) -> list[tuple[int, int]]: ...  # each stack's J and k, without building its map
+    @property
+    def stacks(self) -> tuple[Stack, ...]: ...
+    @property
+    def evaluation(self) -> np.ndarray: ...  # (U, U): from the equations to the same equations at nodes
+    @property
+    def nodes(self) -> Nodes: ...
+    @property
+    def inverse_normal(self) -> Matrix: ...  # the inverse of (the map times its adjoint), (U, U)
+
+
+@cache
+def entries(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows a and columns b of the entries, and the (side, side) table of each pair's place among them."""
+    a, b = np.triu_indices(side)
+    place = np.empty((side, side), dtype=np.intp)
+    place[a, b] = place[b, a] = np.arange(len(a))
+    return a, b, place
+
+
+def split_blocks(Q: np.ndarray, side: int) -> np.ndarray:
+    """From a stack of shape (J, m k, m k), the blocks of the entries as columns: (J k k, E)."""
+    a, b, _ = entries(side)
+    k = Q.shape[1] // side
+    return Q.reshape(len(Q), side, k, side, k).transpose(0, 2, 4, 1, 3)[..., a, b].reshape(-1, len(a))
+
+
+def join_blocks(columns: np.ndarray, side: int, stack: Stack) -> np.ndarray:
+    """The inverse of `split_blocks`, for blocks that are themselves symmetric."""
+    blocks = columns[:, entries(side)[2]].reshape(stack.count, stack.size, stack.size, side, side)
+    return blocks.transpose(0, 3, 1, 4, 2).reshape(stack.count, side * stack.size, side * stack.size)
+
+
+def dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+@dataclass(frozen=True)
+class Cone:
+    space: GramSpace
+    side: int
+    operator: Matrix  # L, (E U, N)
+    offset: np.ndarray  # (E U,)
+
+
+@dataclass(frozen=True)
+class Program:
+    objective: Quadratic
+    cones: tuple[Cone, ...]
+    rows: QuantileRows | None = None
+
+    def families(self) -> list[list[int]]:
+        """The cones' positions, grouped so that each group can share one batched call."""
+        groups: dict[tuple[int, int], list[int]] = {}
+        for i, cone in enumerate(self.cones):
+            groups.setdefault((id(cone.space), cone.side), []).append(i)
+        return list(groups.values())
+
+    def ungroup(self, by_family: Iterable[Iterable[Any]]) -> list[Any]:
+        """From an item for each member of each family, the items in the order of the cones."""
+        found = {i: item for members, items in zip(self.families(), by_family) for i, item in zip(members, items)}
+        return [found[i] for i in range(len(self.cones))]
+
+    def value(self, x: np.ndarray, effects: np.ndarray | None = None) -> float:
+        return self.objective.value(x) + (0.0 if self.rows is None else self.rows.value(x, effects))
+
+
+@dataclass(frozen=True)
+class Settings:
+    tol: float | None = None  # on the gap to the optimum, relative to the objective; None is the solver's own
+    max_iter: int | None = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A solver's answer. It proves nothing until it has been through the certificate step."""
+
+    x: np.ndarray
+    factors: list[Sequence[np.ndarray]]  # F with Q = F F', for each cone and stack: (J, m k, rank)
+    prices: list[float]  # for each cone, how fast the objective would fall if I were added to its matrix
+    bound: float  # an estimate of the optimum from below
+    n_iter: int
+    solver: str
+    converged: bool
+    effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
+
+
+def psd_factors(Q: np.ndarray) -> np.ndarray:
+    """Factors of the nearest positive semidefinite matrices to a stack of symmetric ones."""
+    values, vectors = np.linalg.eigh(Q)
+    return vectors * np.sqrt(np.maximum(values, 0))[..., None, :]

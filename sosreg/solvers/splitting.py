@@ -1,0 +1,1 @@
+from sosreg.solvers.interior_point import solve  # noqa: F401

@@ -1,0 +1,1 @@
+"""Sums of squares: the encoder, presolve, repair, and certificates."""

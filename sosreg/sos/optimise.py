@@ -1,0 +1,107 @@
+"""Minimise an objective over the polynomials that have some shapes, and certify the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosreg import solvers
+from sosreg.solvers.objective import Quadratic, QuantileRows, relative
+from sosreg.solvers.program import Cone, Program, Settings, Solution, entries, join_blocks, psd_factors, split_blocks
+from sosreg.sos.certificate import Certificate
+from sosreg.sos.encoding import Encoding
+from sosreg.sos.repair import Candidate, interior, repair
+
+OPTIMAL = 1e-4  # a fit this close to the optimum, relatively, needs no warning and no second solver
+EXACT = 1e-9  # least squares is the answer if its certificate costs no more than this
+BINDING = 3e-5  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
+TOUCHING = 1e-9  # an eigenvalue above minus this may be a zero, rounded
+
+
+@dataclass(frozen=True)
+class Optimum:
+    certificate: Certificate
+    x: np.ndarray
+    solution: Solution
+    value: float
+    gap: float  # to the optimum, relative to the objective, after the repair
+    binding: tuple[bool, ...]  # for each proof, whether its inequality holds the fit back
+
+
+def holds_at_nodes(cone: Cone, x: np.ndarray) -> bool:
+    """A quick necessary test of feasibility."""
+    columns = (cone.operator @ x + cone.offset).reshape(-1, cone.space.size).T
+    values = cone.space.evaluation @ columns
+    return bool(np.linalg.eigvalsh(values[:, entries(cone.side)[2]]).min() > -TOUCHING)
+
+
+def _match(cone: Cone, x: np.ndarray, factors: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+    """Factors of the Gram matrices nearest to the given ones (or to zero) that meet the cone's equations at x."""
+    space, m = cone.space, cone.side
+    residual = (cone.operator @ x + cone.offset).reshape(-1, space.size).T
+    grams = [F @ F.mT for F in factors]
+    for stack, Q in zip(space.stacks, grams):
+        residual -= stack.map @ split_blocks(Q, m)
+    multipliers = space.inverse_normal @ residual
+    changes = [join_blocks(stack.map.T @ multipliers, m, stack) for stack in space.stacks]
+    return [psd_factors(change + grams[i] if grams else change) for i, change in enumerate(changes)]
+
+
+class Optimiser:
+    """Minimises objectives over one encoding. Their variables are the encoding's, then `n_extra` free ones."""
+
+    def __init__(self, encoding: Encoding, n_extra: int, solver: str, settings: Settings) -> None:
+        self.encoding, self.solver, self.settings = encoding, solver, settings
+        self.cones = encoding.cones(len(encoding.free) + n_extra)
+        self.inside = interior(encoding)
+        self.enough = max(OPTIMAL, 10 * (settings.tol or 0))
+
+    def certify(self, objective: Quadratic, rows: QuantileRows | None = None) -> Optimum:
+        """The best certified polynomial that the solvers find."""
+        program = Program(objective, self.cones, rows)
+        promising = rows is None and all(holds_at_nodes(cone, objective.minimiser) for cone in self.cones)
+        best = self._least_squares(program, None) if promising and (self.solver == "auto" or not self.cones) else None
+        if best is None:
+            best = self._solve(program)
+            best = (self._least_squares(program, best.solution) if promising else None) or best
+        if not best.certificate.verify():
+            raise RuntimeError(
+                f"The answer of the solver {best.solution.solver!r} could not be certified. Lower `degree`, or try "
+                "another `solver`."
+            )
+        return best
+
+    def estimate(self, objective: Quadratic, rows: QuantileRows | None = None) -> Solution | None:
+        """The optimum without its certificate, for a fit that is only scored; None if that takes the full path."""
+        program = Program(objective, self.cones, rows)
+        if rows is None and not self.cones:
+            return Solution(objective.minimiser, [], [], 0.0, 1, "least_squares", True)
+        solution = solvers.solve(program, solvers.plan(program, self.solver)[0], self.settings)
+        return solution if solution.converged else None
+
+    def _solve(self, program: Program) -> Optimum:
+        found = []
+        for name in solvers.plan(program, self.solver):
+            found.append(self._repair(program, solvers.solve(program, name, self.settings)))
+            if found[-1].gap <= self.enough or self.settings.max_iter:
+                break
+        return min(found, key=lambda optimum: optimum.value)
+
+    def _least_squares(self, program: Program, near: Solution | None) -> Optimum | None:
+        """The unconstrained minimiser, if Gram matrices near a solver's (or near zero) certify it."""
+        x = program.objective.minimiser
+        factors = [_match(cone, x, near.factors[i] if near else ()) for i, cone in enumerate(self.cones)]
+        n_iter, name = (near.n_iter, near.solver) if near else (1, "least_squares")
+        found = self._repair(program, Solution(x, factors, [0.0] * len(factors), program.value(x), n_iter, name, True))
+        return found if found.gap <= EXACT or not self.cones else None
+
+    def _repair(self, program: Program, solution: Solution) -> Optimum:
+        encoding = self.encoding
+        answer = Candidate.measure(encoding, encoding.coefficients(solution.x), solution.factors)
+        certificate, t = repair(encoding, answer, self.inside)
+        x, count = solution.x.copy(), len(encoding.free)
+        x[:count] += t * (encoding.variables(self.inside.c) - x[:count])
+        value = program.value(x, solution.effects)
+        binds = (relative(price, value) > BINDING for price in solution.prices)
+        binding = tuple(bool(each.side and next(binds)) for each in encoding.constraints)
+        return Optimum(certificate, x, solution, value, relative(value - max(solution.bound, 0.0), value), binding)

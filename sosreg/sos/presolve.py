@@ -1,0 +1,154 @@
+"""Find what the inequalities force to be an equality, and which of them contradict each other.
+
+An inequality that holds with equality on an open set leaves a solver no interior. Every such case here pins one
+derivative of the polynomial to a constant, everywhere. A pin fixes the coefficient of that derivative and zeroes all
+coefficients above it, so the equalities need no linear algebra, and a zero holds without rounding.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations, product
+from math import hypot, inf
+from typing import NamedTuple
+
+import numpy as np
+
+from sosreg.polynomials import Box
+from sosreg.shapes.inequality import Axes, Inequality
+
+SAME_LENGTH = 1e-14  # a gradient's least length counts as the Lipschitz constant when this close, relatively
+
+
+class ShapeConflictError(ValueError):
+    """No polynomial of the degree has all the shapes, with room to prove it."""
+
+
+class Pin(NamedTuple):
+    value: float
+    causes: tuple[str, ...]
+
+
+class Range(NamedTuple):
+    lower: float
+    upper: float
+    inequality: Inequality
+
+
+def conflict(causes: Iterable[str], advice: str = "Drop or loosen one of them.") -> ShapeConflictError:
+    return ShapeConflictError(f"These are at odds: {' and '.join(dict.fromkeys(causes))}. {advice}")
+
+
+def merged(ranges: Iterable[Range]) -> tuple[float, float]:
+    """The tightest lower and upper bounds."""
+    lower, upper = -inf, inf
+    for each in ranges:
+        lower, upper = max(lower, each.lower), min(upper, each.upper)
+    return lower, upper
+
+
+def nearest(value: float, lower: float, upper: float) -> float:
+    return min(max(value, lower), upper)
+
+
+def below(axes: Axes) -> list[Axes]:
+    """The derivatives that `axes` is a derivative of."""
+    return [part for count in range(len(axes)) for part in combinations(axes, count)]
+
+
+class Presolve:
+    """The pins that some inequalities imply, for polynomials of a degree on a box."""
+
+    def __init__(self, inequalities: Sequence[Inequality], box: Box, degree: int) -> None:
+        self.box, self.degree = box, degree
+        self.ranges: dict[Axes, list[Range]] = defaultdict(list)
+        for inequality in inequalities:
+            for axes, lower, upper in inequality.ranges():
+                self.ranges[axes].append(Range(lower, upper, inequality))
+        self.pins: dict[Axes, Pin] = {}
+        for a in np.flatnonzero(box.lower == box.upper).tolist() if degree else []:
+            slope = nearest(0.0, *merged(self.ranges.get((a,), [])))
+            self.pins[a,] = Pin(slope, (f"the constant column {box.labels[a]!r} (give it a range in `box`)",))
+
+        count = -1
+        while count < len(self.pins):  # one pin may force others
+            count = len(self.pins)
+            for axes, ranges in self.ranges.items():
+                self._compare(axes, ranges)
+            for inequality in inequalities:
+                if inequality.kind == "curvature":
+                    self._flatten_rows(inequality)
+                elif inequality.kind == "norm":
+                    self._exhaust_norm(inequality)
+
+    def known(self, axes: Axes) -> Pin | None:
+        """The derivative's value, if it is forced to be one constant."""
+        if len(axes) > self.degree:
+            return Pin(0.0, (f"degree={self.degree}",))
+        if not self.pins:
+            return None
+        for lower in below(axes):
+            if lower in self.pins:
+                return Pin(0.0, self.pins[lower].causes)
+        return self.pins.get(axes)
+
+    def _pin(self, axes: Axes, value: float, causes: tuple[str, ...]) -> None:
+        known = self.known(axes)
+        if known is None:
+            self.pins[axes] = Pin(value, causes)
+        elif known.value != value:
+            raise conflict(causes + known.causes)
+
+    def _compare(self, axes: Axes, ranges: list[Range]) -> None:
+        """Set each lower bound on a derivative against each upper bound."""
+        if known := self.known(axes):
+            for each in ranges:
+                if not each.lower <= known.value <= each.upper:
+                    raise conflict((each.inequality.source, *known.causes))
+            return
+        for above, under in product(ranges, repeat=2):
+            if above.lower < under.upper:
+                continue
+            causes = (above.inequality.source, under.inequality.source)
+            overlap = self._overlap(above.inequality.box, under.inequality.box)
+            if overlap < 0:
+                if not self._is_constant(axes):
+                    continue
+                causes += (f"degree={self.degree}",)
+            if above.lower > under.upper:
+                raise conflict(causes)
+            if overlap == 0:
+                raise conflict(causes, "Their regions touch; leave a gap between them.")
+            self._pin(axes, above.lower, causes)
+
+    def _overlap(self, first: Box, second: Box) -> float:
+        """Positive if the regions share an open set, 0 if they only touch, negative if they lie apart."""
+        common = np.minimum(first.upper, second.upper) - np.maximum(first.lower, second.lower)
+        return common[self.box.lower < self.box.upper].min(initial=1.0)
+
+    def _is_constant(self, axes: Axes) -> bool:
+        higher = (self.known(tuple(sorted((*axes, a)))) for a in range(self.box.n_features))
+        return all(pin is not None and pin.value == 0 for pin in higher)
+
+    def _flatten_rows(self, inequality: Inequality) -> None:
+        """A semidefinite matrix with a zero on its diagonal is zero along that row."""
+        for a in inequality.features if self.degree >= 2 else ():
+            known = self.known((a, a))
+            if known and known.value in (inequality.lower, inequality.upper):
+                for b in set(inequality.features) - {a}:
+                    self._pin((min(a, b), max(a, b)), 0.0, (inequality.source, *known.causes))
+
+    def _exhaust_norm(self, inequality: Inequality) -> None:
+        """If the slopes' own bounds use up the whole Lipschitz constant, each slope sits at its bound."""
+        least, causes = {}, [inequality.source]
+        for a in inequality.features:
+            everywhere = [each for each in self.ranges[a,] if each.inequality.box in (self.box, inequality.box)]
+            known = self.known((a,))
+            least[a] = known.value if known else nearest(0.0, *merged(everywhere))
+            if least[a]:
+                causes += known.causes if known else [each.inequality.source for each in everywhere]
+        excess = hypot(*least.values()) / inequality.upper - 1
+        if excess > SAME_LENGTH:
+            raise conflict(causes)
+        if excess >= -SAME_LENGTH:
+            for a, slope in least.items():
+                self._pin((a,), slope, tuple(causes))
