@@ -1,69 +1,60 @@
-"""What the baselines share: the checks on their input."""
+"""What the baselines share: the reading of their input."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sosreg.polynomials.box import require_finite
+from sosreg.regression.specification import NO_ROWS
+from sosreg.regression.table import Columns, Table, as_table
 
 
-class Baseline(RegressorMixin, BaseEstimator):
+class Baseline(RegressorMixin, BaseEstimator, ABC):
     """A regressor whose subclasses see finite floats, and only rows of positive weight."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> "Baseline":
-        """Fit the model.
+    _columns: Columns
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model. If this fails or is interrupted, the estimator stays as it was.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_rows, n_features)
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
-            Non-negative weights; a weight of 2 counts as the row given twice.
-
-        Returns
-        -------
-        self
+            A weight of 2 counts as the row given twice.
         """
-        with self._all_or_nothing():
-            rows, target = validate_data(self, X, y, dtype=float, ensure_all_finite=False)
-            target = target.astype(float)
-            require_finite(np.column_stack([rows, target]), [*self._labels(), "y"])
-            weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-            if weights.shape != target.shape:
-                raise ValueError(f"sample_weight needs one number for each of {len(rows)} rows; got {weights.shape}.")
-            if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-                raise ValueError("Each sample weight must be finite and 0 or more, and not all may be zero.")
-            kept = weights > 0
-            self._fit(rows[kept], target[kept], weights[kept] / weights.sum())
+        X = as_table(X, keep_objects=False)
+        columns = Columns.of(X, linear=(), fixed_effects=())
+        table = columns.read(X).with_targets(y, sample_weight).weighty()
+        if not len(table):
+            raise ValueError(NO_ROWS)
+        weights = np.ones(len(table)) if table.weights is None else table.weights
+        fitted = self._fit(_rows(table), np.asarray(table.y, dtype=float), weights / weights.sum(), table.labels)
+        validate_data(self, X, skip_check_array=True)
+        self.__dict__.update(fitted, _columns=columns)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The fitted function at each row of X, of shape (n_rows,)."""
+        """Predictions, of shape (n_rows,)."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=float, ensure_all_finite=False, reset=False)
-        require_finite(rows, self._labels())
-        return self._predict(rows)
+        X = validate_data(self, as_table(X, keep_objects=False), reset=False, skip_check_array=True)
+        table = self._columns.read(X)
+        return self._predict(_rows(table), table.labels)
 
-    def _labels(self) -> list[str]:
-        return list(getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)]))
+    @abstractmethod
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, labels: list[str]) -> dict[str, Any]:
+        """The fitted attributes. The weights add up to 1."""
 
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
+    @abstractmethod
+    def _predict(self, X: np.ndarray, labels: list[str]) -> np.ndarray:
+        """The fitted function at the rows."""
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
-        """Set the fitted attributes. The weights add up to 1."""
-        raise NotImplementedError
 
-    def _predict(self, X: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+def _rows(table: Table) -> np.ndarray:
+    rows = table.block(slice(None))
+    require_finite(rows, table.labels)
+    return rows

@@ -1,6 +1,6 @@
 """The Cobb-Douglas function  y = a x_1^b_1 ... x_n^b_n,  by least squares in logarithms."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
@@ -26,25 +26,28 @@ class CobbDouglas(Baseline):
         The logarithm of a.
     """
 
+    coef_: np.ndarray
+    intercept_: float
+
     def __init__(self, constrained: bool = True) -> None:
         self.constrained = constrained
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, labels: list[str]) -> dict[str, Any]:
         if not isinstance(self.constrained, bool | np.bool_):
             raise ValueError(f"constrained must be True or False; got {self.constrained!r}.")
-        logs = _logarithms(np.column_stack([X, y]), [*self._labels(), "y"])
+        logs = _logarithms(np.column_stack([X, y]), [*labels, "y"])
         # Measured from a row, a constant column is exactly zero, and so takes no exponent.
         moves = logs - logs[0]
         centered = np.sqrt(weights)[:, None] * (moves - weights @ moves)
         A, b = centered[:, :-1], centered[:, -1]
-        self.coef_ = _on_simplex(A, b) if self.constrained else np.linalg.lstsq(A, b)[0]
-        self.intercept_ = float(weights @ (logs[:, -1] - logs[:, :-1] @ self.coef_))
+        exponents = _on_simplex(A, b) if self.constrained else np.linalg.lstsq(A, b)[0]
+        return {"coef_": exponents, "intercept_": float(weights @ (logs[:, -1] - logs[:, :-1] @ exponents))}
 
-    def _predict(self, X: np.ndarray) -> np.ndarray:
-        return np.exp(self.intercept_ + _logarithms(X, self._labels()) @ self.coef_)
+    def _predict(self, X: np.ndarray, labels: list[str]) -> np.ndarray:
+        return np.exp(self.intercept_ + _logarithms(X, labels) @ self.coef_)
 
 
-def _logarithms(rows: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+def _logarithms(rows: np.ndarray, labels: list[str]) -> np.ndarray:
     if (rows <= 0).any():
         row, column = np.argwhere(rows <= 0)[0]
         raise ValueError(

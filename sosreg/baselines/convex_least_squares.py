@@ -41,10 +41,15 @@ class ConvexLeastSquares(Baseline):
         The number of quadratic programs solved. Each adds the constraints that the last one violated.
     """
 
+    points_: np.ndarray
+    values_: np.ndarray
+    slopes_: np.ndarray
+    convex_: bool
+
     def __init__(self, shape: Any = "convex") -> None:
         self.shape = shape
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> None:
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, labels: list[str]) -> dict[str, Any]:
         points, group = np.unique(X, axis=0, return_inverse=True)
         require_memory(
             BYTES_PER_PAIR * len(points) ** 2,
@@ -55,13 +60,13 @@ class ConvexLeastSquares(Baseline):
         means = np.bincount(group.ravel(), weights * (y - y[0])) / w
         center = w @ means
         spread = np.sqrt(w @ (means - center) ** 2) or 1.0
-        box = Box(points.min(axis=0), points.max(axis=0), getattr(self, "feature_names_in_", None))
+        box = Box(points.min(axis=0), points.max(axis=0), labels)
         sign, limits = _read_shapes(self.shape, box, box.scale / spread)
-        t, s, self.n_iter_ = fit_planes(box.to_unit(points), sign * (means - center) / spread, w, limits)
-        self.points_, self.convex_ = points, sign > 0
-        self.values_, self.slopes_ = y[0] + center + sign * spread * t, sign * spread * s / box.scale
+        t, s, rounds = fit_planes(box.to_unit(points), sign * (means - center) / spread, w, limits)
+        values, slopes = y[0] + center + sign * spread * t, sign * spread * s / box.scale
+        return {"points_": points, "values_": values, "slopes_": slopes, "convex_": sign > 0, "n_iter_": rounds}
 
-    def _predict(self, X: np.ndarray) -> np.ndarray:
+    def _predict(self, X: np.ndarray, labels: list[str]) -> np.ndarray:
         origin = self.points_[0]  # measured from zero, data far from it would lose digits
         offsets = self.values_ - ((self.points_ - origin) * self.slopes_).sum(axis=1)
         envelope = np.max if self.convex_ else np.min
