@@ -1,9 +1,9 @@
 """The exact transport problem on arrays:  maximise sum_ij P_ij S_ij  over P >= 0 with row sums p and column sums q.
 
-S = A B'. POT's network simplex solves it. With many more rows than points it is given a far smaller problem:
-at near-optimal prices most rows have a clear best point j, and all those of one j are merged into a single row that
-loses  min_i S_ij - S_il  by moving to l. That can only flatter a move. So if no merged row moves, the plan is optimal
-for the full problem and the prices prove it; otherwise more rows are set free and the step is repeated.
+S = A B'. POT's network simplex solves it. With many more rows than points it is given a far smaller problem: at
+near-optimal prices the rows fall into few groups (see `grouping`), and each group becomes one row with the least
+losses of its members. That is exact for near moves and can only flatter the others. So if the plan makes near moves
+only, it is optimal for the full problem and its prices prove it; otherwise the reach is widened and the step repeated.
 """
 
 from typing import NamedTuple
@@ -12,17 +12,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from sosreg.limits import require_memory
-from sosreg.yconvex.factors import blocks
+from sosreg.yconvex.grouping import RESOLUTION, groups, least_losses, scrambled, whole
 from sosreg.yconvex.smoothed_dual import estimate_prices
 
 BYTES_A_PAIR = 48  # the costs, the dense plan, and POT's arcs
-FEWEST_TO_MERGE = 50_000  # pairs; a smaller problem is solved before its repeats are found
-RESOLUTION = 2.0**-44  # factors closer than this, with the surplus scaled to 1, differ by rounding only
+FEWEST_TO_MERGE = 20_000  # pairs; a smaller problem is solved before its repeats are found
 FEWEST_TO_REDUCE = 3000  # rows; and the number a point below, as the simplex method's time grows with rows squared
 ROWS_A_POINT_TO_REDUCE = 40
 POINTS_AT_EVEN_COST = 400  # past this, the Hessian is the larger part of a Newton step, so more rows are needed
-FREE_A_POINT = 20  # rows left free at first: a few times as many as the smoothed dual leaves undecided
-FEWEST_FREE = 1000
+ROWS_A_POINT_REDUCED = 20  # about the size of the reduced problem
+WIDENING = 1.5  # of the shortest reach after a plan that made a far move
 NEGLIGIBLE_MASS = 1e-14  # rounding in the sums of the weights moves this much
 
 
@@ -56,42 +55,33 @@ def _simplex(cost: np.ndarray, p: np.ndarray, q: np.ndarray, warm: bool = False)
     return Flows(row, point, plan[row, point], scale * (log["v"][0] - log["v"]))
 
 
-def _leads(A: np.ndarray, B: np.ndarray, prices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's best point, and its lead over the second best."""
-    best, lead = np.empty(len(A), dtype=np.intp), np.empty(len(A))
-    for part in blocks(len(A), len(B)):
-        table = A[part] @ B.T - prices
-        best[part] = table.argmax(axis=1)
-        at = np.arange(len(table)), best[part]
-        top, table[at] = table[at], -np.inf
-        lead[part] = top - table.max(axis=1)
-    return best, lead
+def _totals(group: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of each group, summed pairwise: rounding would pile up in the running sum of `bincount`."""
+    return np.add.reduceat(weights[np.argsort(group)], np.cumsum(np.r_[0, np.bincount(group)[:-1]]))
 
 
 def _reduced(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
-    n, k = len(p), len(q)
-    prices, n_free = estimate_prices(A, B, p, q), max(FREE_A_POINT * k, FEWEST_FREE)
-    is_free = np.zeros(n, dtype=bool)
+    (prices, reach), k = estimate_prices(A, B, p, q), len(q)
+    change = np.zeros(k)
     while True:
-        best, lead = _leads(A, B, prices)
-        is_free[np.argpartition(lead, min(n_free, n - 1))[: n_free + 1]] = True
-        free, fixed = np.flatnonzero(is_free), np.flatnonzero(~is_free)
-        _require_table(len(free) + k, k)
-        fixed = fixed[np.argsort(best[fixed], kind="stable")]
-        homes, starts = np.unique(best[fixed], return_index=True)
-        losses, masses = np.full((len(homes), k), np.inf), np.empty(len(homes))
-        for i, (home, members) in enumerate(zip(homes, np.split(fixed, starts[1:]))):
-            masses[i] = p[members].sum()
-            for part in blocks(len(members), k):
-                np.minimum(losses[i], ((B[home] - B) @ A[members[part]].T).min(axis=1), out=losses[i])
-        cost = np.vstack([-A[free] @ B.T, losses]) + prices
-        row, point, mass, change = _simplex(cost, np.append(p[free], masses), q, warm=True)
-        prices, merged = prices + change, row >= len(free)
-        at_home = homes[row[merged] - len(free)] == point[merged]
-        if at_home.sum() == len(homes) and mass[merged][~at_home].sum() <= NEGLIGIBLE_MASS:
-            row, point, mass = free[row[~merged]], point[~merged], mass[~merged]
-            return Flows(np.append(row, fixed), np.append(point, best[fixed]), np.append(mass, p[fixed]), prices)
-        n_free *= 2
+        homes, group = groups(A, B, prices, reach)
+        _require_table(group.max() + 1, k)
+        least, home = least_losses(A, B, prices, group), np.empty(group.max() + 1, dtype=np.intp)
+        home[group] = homes
+        row, point, mass, step = _simplex(least + change, _totals(group, p), q, warm=True)
+        change, far = change + step, least[row, point] > reach[home[row], point]
+        if mass[far].sum() <= NEGLIGIBLE_MASS:
+            return Flows(*_shared_out(row[~far], point[~far], mass[~far], group, p), prices + change)
+        wanted = sp.coo_array((mass[far], (home[row[far]], point[far])), shape=(k, k))
+        wanted.sum_duplicates()
+        order = np.argsort(homes, kind="stable")
+        members = np.split(order, np.searchsorted(homes[order], np.arange(1, k)))
+        for h, j, moved in zip(wanted.row, wanted.col, wanted.data):  # take in twice the weight that would move
+            loss = A[members[h]] @ (B[h] - B[j]) - prices[h] + prices[j]
+            ranks, weight = np.argsort(loss), p[members[h]]
+            enough = np.searchsorted(weight[ranks].cumsum(), 2 * (moved + weight[loss <= reach[h, j]].sum()))
+            reach[h, j] = max(reach[h, j], loss[ranks[min(enough + 1, len(loss) - 1)]])
+        reach = np.maximum(reach + RESOLUTION, WIDENING * reach.min())
 
 
 def _direct(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
@@ -101,12 +91,9 @@ def _direct(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows
 
 def _repeats(factors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One member of each group of equal rows, the group of each row, and the groups' weights."""
-    keys = np.rint(factors / RESOLUTION).astype(np.int64)
-    mixed = keys @ np.random.default_rng(0).integers(2**62, size=keys.shape[1])
-    _, first, group = np.unique(mixed, return_index=True, return_inverse=True)
-    if len(first) == len(keys) or (keys[first[group]] != keys).any():  # no repeats, or a collision of the hash
-        first = group = np.arange(len(keys))
-    return first, group, np.bincount(group, weights)
+    hashes = scrambled(whole(factors), np.arange(factors.shape[1])).sum(axis=1)
+    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+    return first, group, _totals(group, weights)
 
 
 def _shared_out(
@@ -114,10 +101,10 @@ def _shared_out(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Flows between groups on one side, shared among their members in proportion to weight."""
     if group.max() + 1 == len(group):
-        return own, other, mass
+        return np.argsort(group)[own], other, mass
     size = np.bincount(group)[own].sum()
     require_memory(BYTES_A_PAIR * size, f"A plan with {size:,} entries", "Merge repeated rows or points by weight")
-    members = sp.csr_array((weights / np.bincount(group, weights)[group], (np.arange(len(group)), group)))
+    members = sp.csr_array((weights / _totals(group, weights)[group], (np.arange(len(group)), group)))
     plan = (members @ sp.csr_array((mass, (own, other)), shape=(members.shape[1], other.max() + 1))).tocoo()
     return plan.row, plan.col, plan.data
 
@@ -143,7 +130,7 @@ def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
     n, k = len(rows), len(points)
     worth_reducing = k > 1 and n >= max(FEWEST_TO_REDUCE, ROWS_A_POINT_TO_REDUCE * k * max(1, k / POINTS_AT_EVEN_COST))
     if worth_reducing:
-        _require_table((FREE_A_POINT + 1) * k, k)
+        _require_table(ROWS_A_POINT_REDUCED * k, k)
     row, point, mass, prices = (_reduced if worth_reducing else _direct)(A[rows], B[points], row_mass, point_mass)
     row, point, mass = _shared_out(row, point, mass, row_group, p)
     point, row, mass = _shared_out(point, row, mass, point_group, q)

@@ -13,19 +13,25 @@ from typing import NamedTuple
 import numpy as np
 
 from sosreg.yconvex.factors import blocks
+from sosreg.yconvex.grouping import groups
 
 SAMPLE_ROWS = 4000  # enough for the early stages, or SAMPLE_ROWS_A_POINT if that is more
 SAMPLE_ROWS_A_POINT = 20
 UNDECIDED_A_POINT = 6  # the exact step is quick once so few rows are undecided
 FEWEST_UNDECIDED = 200
 GROWTH = 3.0  # of tau at each stage: Newton's method follows it in two or three steps
-MOST_STAGES = 16
-MOST_STEPS = 12  # in a stage; the exact step mends what is left
-STALL = 0.8  # tied rows never decide, so a late stage that leaves this share of the undecided is the last
-LONGEST_STEP = 10.0  # about how far the damping lets a price move, in units of 1 / tau
-CONVERGED = 0.3  # a step shorter than this, in the same units, ends a stage
-LOWEST_EXPONENT = -20.0  # single precision is slow on products of smaller weights
-RIDGE = 1e-6  # covers the rounding of the Hessian in single precision
+MOST_STAGES = 20
+MOST_STEPS = 10  # in a stage; the exact step mends what is left
+RETREAT = 2  # stages to go back when the sample's prices are too sharp a start for all the rows
+SLOW = 0.6  # tied rows never decide: a stage that leaves this share of the undecided prompts a count of the groups,
+STALL = 0.95  # and one that leaves this share of the groups is the last,
+SOFT = 0.9  # unless this share of the rows are still undecided or alone in their groups
+REACH = 4.0  # a move that loses more than this over tau has next to no weight
+FIRST_TRUST = 10.0  # about how far the damping first lets a price move, in units of 1 / tau
+SHORT_STEP = 1.5  # in the same units: Newton's model holds over such a step, so it ends a stage unchecked
+CLOSE_ENOUGH = 0.5  # rows in the wrong place, for each point, that also end a stage
+LOWEST_EXPONENT = -25.0  # single precision is slow on products of smaller weights
+RIDGE = 1e-10  # adding a constant to all prices changes nothing, so the Hessian is singular
 
 
 class _State(NamedTuple):
@@ -52,40 +58,56 @@ def _evaluate(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, prices
 
 def _newton(
     A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, prices: np.ndarray, tau: float
-) -> tuple[np.ndarray, float]:
-    """Better prices at this tau, and the number of undecided rows."""
-    state, length = _evaluate(A, B, p, q, prices, tau), 1.0
+) -> tuple[np.ndarray, float, bool]:
+    """Better prices at this tau, the number of undecided rows, and whether the steps converged."""
+    state, trust = _evaluate(A, B, p, q, prices, tau), FIRST_TRUST
     for _ in range(MOST_STEPS):
         excess = state.demand - q
-        damping = np.abs(excess) / LONGEST_STEP + RIDGE * q
-        step = length * np.linalg.solve(np.diag(state.demand + damping) - state.overlap, excess)
+        step = np.linalg.solve(np.diag(state.demand + np.abs(excess) / trust + RIDGE * q) - state.overlap, excess)
         step -= q @ step
-        if q @ np.abs(step) < CONVERGED and np.abs(step).max() < LONGEST_STEP * CONVERGED:
-            return prices + step / tau, state.undecided
+        if np.abs(excess).sum() * len(p) < CLOSE_ENOUGH * len(q):
+            return prices, state.undecided, True
+        if np.ptp(step) < SHORT_STEP <= trust:
+            return prices + step / tau, state.undecided, True
         trial = _evaluate(A, B, p, q, prices + step / tau, tau)
         if trial.value < state.value:
-            prices, state, length = prices + step / tau, trial, min(1.0, 2 * length)
+            prices, state, trust = prices + step / tau, trial, 4 * trust
         else:
-            length /= 4
-    return prices, state.undecided
+            trust = min(trust, np.abs(step).max()) / 4
+    return prices, state.undecided, False
 
 
-def estimate_prices(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> np.ndarray:
-    """Prices near the optimal ones, for factors of shapes (n, R) and (k, R) whose weighted means are zero."""
+def _anneal(
+    A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, starts: list[tuple[np.ndarray, float]]
+) -> list[tuple[np.ndarray, float]]:
+    """The prices and tau of each stage, from the last of the starts at which Newton's method converges."""
+    columns, k = np.vstack([A.T, np.ones(len(A))]), len(q)
+    for start, tau in starts[::-RETREAT]:
+        prices, undecided, converged = _newton(columns, B, p, q, start, tau)
+        if converged:
+            break
+    stages, n_groups = [(prices, tau)], np.inf
+    while undecided > max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED) and len(stages) < MOST_STAGES:
+        tau, before = GROWTH * tau, undecided
+        prices, undecided, _ = _newton(columns, B, p, q, prices, tau)
+        stages.append((prices, tau))
+        if SLOW * before < undecided < SOFT * len(p):
+            n_groups, earlier = groups(A, B, prices, np.full((k, k), REACH / tau))[1].max() + 1, n_groups
+            if STALL * earlier < n_groups < SOFT * len(p):
+                break
+    return stages
+
+
+def estimate_prices(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Prices near the optimal ones, and the reach of each move. The factors' weighted means must be zero."""
     n, k = len(p), len(q)
     q = np.maximum(q, 1 / (n * k))  # the price of a point of next to no mass would never settle
     q = q / q.sum()
     size = max(SAMPLE_ROWS, SAMPLE_ROWS_A_POINT * k)
     sample = np.random.default_rng(0).choice(n, size, p=p)
-    tau, prices = 1 / max(np.abs(A[sample[:SAMPLE_ROWS]] @ B.T).mean(), np.finfo(float).eps), np.zeros(k)
-    columns = np.vstack([A.T, np.ones(n)])
-    levels = [(columns[:, sample], np.full(size, 1 / size))] if n > 2 * size else []
-    for rows, weights in [*levels, (columns, p)]:
-        before = np.inf
-        for _ in range(MOST_STAGES):
-            prices, undecided = _newton(rows, B, weights, q, prices, tau)
-            stalled = STALL * before < undecided < len(weights) / 4
-            if stalled or undecided < max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED):
-                break
-            tau, before = GROWTH * tau, undecided
-    return prices
+    stages = [(np.zeros(k), 1 / max(np.abs(A[sample[:SAMPLE_ROWS]] @ B.T).mean(), np.finfo(float).eps))]
+    if n > 2 * size:
+        rows, draws = np.unique(sample, return_counts=True)
+        stages = _anneal(A[rows], B, draws / size, q, stages)
+    prices, tau = _anneal(A, B, p, q, stages)[-1]
+    return prices, np.full((k, k), REACH / tau)
