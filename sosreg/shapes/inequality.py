@@ -37,7 +37,7 @@ class Inequality:
 
     def signs(self) -> list[int]:
         """1 if there is a lower bound, then -1 if there is an upper one."""
-        return [1] * (self.lower > -inf) + [-1] * (self.upper < inf)
+        return [sign for sign, bound in ((1, self.lower), (-1, self.upper)) if abs(bound) < inf]
 
     def __str__(self) -> str:
         names = ", ".join(self.box.labels[a] for a in self.features)

@@ -21,6 +21,9 @@ from scipy.linalg import blas, lapack
 from sosreg.solvers.program import Cone, dense, entries
 
 SHIFTS = (1e-14, 1e-12, 1e-10)  # tried in turn, relative to the diagonal, when rounding has cost definiteness
+# Where no cone is active, y falls towards 0 and its earlier rounding errors would outgrow it. So when y falls to this
+# share in one step, S is taken afresh from y.
+COLLAPSE = 0.2
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
@@ -170,7 +173,11 @@ class ConeIterate:
         pairs = [length * change for change in step.changes]
         for pair, lam in zip(pairs, self.diagonals):
             _diagonal(pair)[...] += lam
-        return ConeIterate(self.family, x, self.y + length * step.dy, self.R, pairs)
+        y = self.y + length * step.dy
+        if np.abs(y).max() < COLLAPSE * np.abs(self.y).max():
+            for pair, S in zip(pairs, self.family.adjoint(y, self.Z)):
+                pair[1] = S
+        return ConeIterate(self.family, x, y, self.R, pairs)
 
     def factors(self) -> list[tuple[np.ndarray, ...]]:
         return list(zip(*(R * root for R, root in zip(self.R, self.roots))))

@@ -23,6 +23,7 @@ TOL = 1e-7
 MAX_ITER = 100
 START_DUAL = 0.01  # each Gram matrix starts at I, and its dual at this multiple of I
 STALL = 6  # iterations without a better iterate before the method gives up
+SETTLED = 1e-12  # a residual below this is rounding
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ def solve(program: Program, settings: Settings) -> Solution:
     degree = sum(part.degree for part in parts)
     tol = settings.tol or TOL
     least_error, least_gap, bound, best_iteration = np.inf, np.inf, -np.inf, 0
+    least_residual = np.inf
 
     for iteration in range((settings.max_iter or MAX_ITER) + 1):
         x, parts = point.x, point.parts
         residual = P * x - q - sum(part.force for part in parts)
         gap = sum(part.gap for part in parts)
         value = x @ (P * x / 2 - q) + program.objective.constant + sum(part.loss for part in parts)
-        uncertainty = gap + np.abs(residual) @ (np.abs(x) + 1 / len(x))
+        uncertainty = gap + np.abs(residual) @ (np.abs(x) + 1 / max(len(x), 1))
         # A residual in the equations costs its size times the multipliers when the certificate is repaired.
         repair = sum(part.repair_cost for part in parts)
         if not np.isfinite(uncertainty + repair):
@@ -57,6 +59,9 @@ def solve(program: Program, settings: Settings) -> Solution:
         if uncertainty + repair < least_gap:
             best, least_error, least_gap, best_iteration = point, error, uncertainty + repair, iteration
             bound = value - uncertainty
+        # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
+        if SETTLED < (size := np.abs(residual).max()) < 0.9 * least_residual:
+            least_residual, best_iteration = size, iteration
         if settings.progress:
             settings.progress(error)
         if error <= tol or iteration >= best_iteration + STALL or iteration == (settings.max_iter or MAX_ITER):

@@ -59,7 +59,9 @@ class Optimiser:
     def certify(self, objective: Quadratic, rows: QuantileRows | None = None) -> Optimum:
         """The best certified polynomial that the solvers find."""
         program = Program(objective, self.cones, rows)
-        promising = rows is None and all(holds_at_nodes(cone, objective.minimiser) for cone in self.cones)
+        if not len(objective.q):  # the shapes leave a single polynomial
+            program = Program(Quadratic(objective.P, objective.q, program.value(objective.q)), ())
+        promising = program.rows is None and all(holds_at_nodes(cone, objective.minimiser) for cone in self.cones)
         best = self._least_squares(program, None) if promising and (self.solver == "auto" or not self.cones) else None
         if best is None:
             best = self._solve(program)
