@@ -26,6 +26,7 @@ class Stack:
     count: int  # J
     size: int  # k
     map: sp.csr_array  # (U, J k k)
+    degrees: np.ndarray  # (k,), of the basis functions with their multiplier
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,17 @@ def join_blocks(columns: np.ndarray, side: int, stack: Stack) -> np.ndarray:
     """The inverse of `split_blocks`, for blocks that are themselves symmetric."""
     blocks = columns[:, entries(side)[2]].reshape(stack.count, stack.size, stack.size, side, side)
     return blocks.transpose(0, 3, 1, 4, 2).reshape(stack.count, side * stack.size, side * stack.size)
+
+
+def block_map(scalar_map: sp.csr_array, k: int, side: int) -> sp.csr_array:
+    """A stack's part of A, as a sparse matrix on its flattened Gram matrices whose rows are symmetric matrices."""
+    a, b, _ = entries(side)
+    U, s, part = scalar_map.shape[0], side * k, scalar_map.tocoo()
+    j, p, q = np.unravel_index(part.col, (scalar_map.shape[1] // k**2, k, k))
+    rows, first, second = np.arange(len(a))[:, None] * U + part.row, a[:, None] * k + p, b[:, None] * k + q
+    columns = j * s * s + np.array([first * s + second, second * s + first])
+    places = np.broadcast_to(rows, columns.shape).ravel(), columns.ravel()
+    return sp.csr_array((np.tile(part.data / 2, 2 * len(a)), places), (len(a) * U, scalar_map.shape[1] * side**2))
 
 
 def dense(matrix: Matrix) -> np.ndarray:

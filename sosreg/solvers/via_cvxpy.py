@@ -4,24 +4,12 @@ import warnings
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from sosreg.solvers.program import Program, Settings, Solution, Stack, entries, psd_factors
+from sosreg.solvers.program import Program, Settings, Solution, block_map, entries, psd_factors
 
 TOL = 1e-9  # these solvers' tolerances are absolute, and the objective is often 1e-4 of y's variance
 MAX_ITER = {"scs": 100_000, "clarabel": 200}
 SCS_INTERRUPTED = -5
-
-
-def _block_map(stack: Stack, j: int, side: int) -> sp.csr_array:
-    """The sparse map from the j-th Gram matrix of a stack, flattened, to the cone's equations."""
-    a, b, _ = entries(side)
-    k, U = stack.size, stack.map.shape[0]
-    part = stack.map[:, j * k * k : (j + 1) * k * k].tocoo()
-    p, q = np.divmod(part.col, k)
-    rows = np.arange(len(a))[:, None] * U + part.row
-    columns = (a[:, None] * k + p) * side * k + b[:, None] * k + q
-    return sp.csr_array((np.tile(part.data, len(a)), (rows.ravel(), columns.ravel())), (len(a) * U, (side * k) ** 2))
 
 
 def solve(program: Program, settings: Settings, name: str) -> Solution:
@@ -44,9 +32,8 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
         stacks = cone.space.stacks
         grams.append([[cp.Variable((cone.side * s.size,) * 2, PSD=True) for _ in range(s.count)] for s in stacks])
         squares = sum(
-            _block_map(stack, j, cone.side) @ cp.vec(Q, order="C")
+            block_map(stack.map, stack.size, cone.side) @ cp.hstack([cp.vec(Q, order="C") for Q in matrices])
             for stack, matrices in zip(stacks, grams[-1])
-            for j, Q in enumerate(matrices)
         )
         equations.append(squares == cone.operator @ x + cone.offset)
 

@@ -117,8 +117,10 @@ class PutinarSpace:
     @cached_property
     def stacks(self) -> tuple[Stack, ...]:
         return tuple(
-            Stack(*norms.shape, (plain * (norms[:, :, None] * norms[:, None, :]).ravel()).tocsr())
-            for plain, norms in zip(self.plain_maps, self.norms)
+            Stack(
+                *norms.shape, (plain * (norms[:, :, None] * norms[:, None, :]).ravel()).tocsr(), basis.sum(axis=1) + i
+            )
+            for i, (plain, norms, (basis, _)) in enumerate(zip(self.plain_maps, self.norms, self.bases))
         )
 
     @cached_property

@@ -51,7 +51,7 @@ class PowerSpace:
         self.basis, full = basis, gram_map(basis)
         self.places = np.flatnonzero(np.diff(full.indptr))
         self.size, self.dimensions = len(self.places), [(1, len(basis))]
-        self.stacks = (Stack(1, len(basis), full[self.places]),)
+        self.stacks = (Stack(1, len(basis), full[self.places], basis.sum(axis=1)),)
         first = self.stacks[0].map.indices[self.stacks[0].map.indptr[:-1]]
         self.exponents = basis[first // len(basis)] + basis[first % len(basis)]
 
