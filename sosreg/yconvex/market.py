@@ -20,7 +20,7 @@ from sosreg.yconvex.branching import to_rows
 from sosreg.yconvex.factors import Factors, blocks
 
 TIE = 1e-9  # utilities this close, as a share of the surplus, are tied
-DIFFERENCE_STEP = 1e-5  # for the slope of the cost, in the unit box: about the cube root of the rounding error
+DIFFERENCE_STEP = 1e-5  # for the slope of the cost, in spans: about the cube root of the rounding error
 LOWEST_EXPONENT = -30.0  # single precision is slow on smaller weights
 
 
@@ -30,7 +30,7 @@ class Offers(NamedTuple):
     z: np.ndarray
     markup: np.ndarray
 
-    def take(self, which: np.ndarray) -> "Offers":
+    def take(self, which: np.ndarray | slice) -> "Offers":
         return Offers(self.z[which], self.markup[which])
 
 
@@ -50,6 +50,7 @@ class Market:
     average: np.ndarray  # mean a / s, of shape (R,)
     b: Factors
     cost: Callable[[np.ndarray], np.ndarray] | None  # of rows in the user's units, over s
+    span: np.ndarray  # the distance in z that counts as far, for each feature
 
     def subset(self, which: np.ndarray) -> "Market":
         return replace(self, tastes=self.tastes[which])
@@ -64,7 +65,7 @@ class Market:
         if self.cost is None:
             return 0.0
         n = z.shape[1]
-        ends = np.clip(z[:, None] + DIFFERENCE_STEP * np.stack([np.eye(n), -np.eye(n)])[:, None], -1, 1)
+        ends = np.clip(z[:, None] + DIFFERENCE_STEP * self.span * np.stack([np.eye(n), -np.eye(n)])[:, None], -1, 1)
         high, low = self.cost(to_rows(self.b.box, ends.reshape(-1, n))).reshape(2, *z.shape)
         return (high - low) / np.einsum("kii->ki", ends[0] - ends[1])
 

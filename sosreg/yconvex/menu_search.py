@@ -25,9 +25,10 @@ NEWCOMERS_SHARE = 0.1  # a product put between two others starts with this share
 LEAST_GAIN = 1e-7  # of the surplus's spread: less is not worth a product
 
 
-def first_offers(market: Market, k: int, rng: np.random.Generator) -> Offers:
-    """Random products, each priced so that a random share of its keener buyers would take it."""
-    z = rng.uniform(-1, 1, (k, market.b.box.n_features))
+def first_offers(market: Market, efficient: np.ndarray, k: int, rng: np.random.Generator) -> Offers:
+    """Random products around the efficient ones, each at about half the margin that its buyers would bear."""
+    low, high = np.clip([efficient.min(axis=0) - 2 * market.span, efficient.max(axis=0) + 2 * market.span], -1, 1)
+    z = rng.uniform(low, high, (k, len(low)))
     types = rng.integers(len(market.tastes), size=BATCH)
     loadings, base = market.describe(z)
     net = np.maximum(market.tastes[types] @ loadings.T + base, 0.0)
@@ -40,13 +41,13 @@ def adam(market: Market, offers: Offers, rng: np.random.Generator, steps: int = 
     columns = market.columns()[:, rng.permutation(len(market.tastes))].copy(order="C")
     n_batches = max(columns.shape[1] // BATCH, 1)
     batches = np.array_split(columns, n_batches, axis=1)
-    x = np.column_stack(offers)
+    x, stride = np.column_stack(offers), np.append(market.span, 1.0)
     mean, square = np.zeros_like(x), np.zeros_like(x)
     for i, (tau, rate) in enumerate(zip(np.geomspace(*ADAM_TAU, steps), np.geomspace(*ADAM_RATE, steps))):
         gradient = np.column_stack(market.smoothed_profit(Offers(x[:, :-1], x[:, -1]), tau, batches[i % n_batches])[1])
         mean += (1 - MOMENTUM) * (gradient - mean)
         square += (1 - MEMORY) * (gradient**2 - square)
-        x += rate * mean / (np.sqrt(square / (1 - MEMORY ** (i + 1))) + FLOOR)
+        x += rate * stride * mean / (np.sqrt(square / (1 - MEMORY ** (i + 1))) + FLOOR)
         np.clip(x[:, :-1], -1, 1, out=x[:, :-1])
     return Offers(x[:, :-1], x[:, -1])
 
@@ -60,7 +61,7 @@ def polish(market: Market, offers: Offers, tau: float, move: bool, steps: int = 
     columns, start = market.columns(), np.column_stack(offers)
     # The profit's curvature in an offer grows with its buyers, so each is measured in its own unit.
     buyers = np.bincount(market.outcome(offers)[0] + 1, minlength=len(start) + 1)[1:, None]
-    unit = np.broadcast_to(1 / np.sqrt(tau * (buyers + 1) / columns.shape[1]), start.shape) / tau
+    unit = np.append(market.span, 1.0) / np.sqrt(tau * (buyers + 1) / columns.shape[1]) / tau
     low, high = np.full(start.shape, -np.inf), np.full(start.shape, np.inf)
     low[:, :-1], high[:, :-1] = (-1 - offers.z) * move, (1 - offers.z) * move
 

@@ -11,22 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sosreg.limits import require_memory
-from sosreg.polynomials import Polynomial
+from sosreg.polynomials import Box, Polynomial
 from sosreg.threads import single_thread
 from sosreg.yconvex import menu_search as search
 from sosreg.yconvex.arguments import checked_callable, count, restricted, rows_in
 from sosreg.yconvex.branching import to_rows
-from sosreg.yconvex.factors import blocks
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.market import TIE, Market, Offers, choose
 from sosreg.yconvex.surplus import Surplus
-from sosreg.yconvex.transforms import spread_rows
+from sosreg.yconvex.transforms import transform
 
 FEWEST_TO_HOLD_OUT = 512  # fewer types are taken to be the whole population, not a sample
 RUN_PAIRS = 128  # the halves are made of runs of rows, which keeps sorted or quasi-random types evenly spread
 POLISH_TAUS = (80.0, 320.0, 1280.0, 5120.0, 20480.0)  # a harder choice has less bias and more noise
-PROBES = 256  # products at which the spread of the surplus is measured
-PROBED_TYPES = 4096
+PROBED_TYPES = 1024  # whose efficient products set the scales
+PROBE_CELLS = 16  # those products need only be roughly right
+SPAN = 2.0  # a feature's span is the distance, at most half the box, over which the surplus moves by so many units
 ALIKE = 0.01  # a spread below this share of the surplus says nothing of the scale of prices
 ROUNDING = 64 * np.finfo(float).eps  # of a utility, as a share of the terms that make it up
 
@@ -73,19 +73,24 @@ class _Candidate(NamedTuple):
     is_greedy: bool
 
 
-def _cost_function(cost: Any, phi: Surplus) -> Callable[[np.ndarray], np.ndarray]:
-    cost = getattr(cost, "polynomial_", cost)
-    if isinstance(cost, Polynomial):
-        return restricted(cost, phi.y_box, "cost").evaluate
-    return (lambda rows: np.zeros(len(rows))) if cost is None else checked_callable(cost, "cost")
+def _checked_cost(cost: Any, box: Box) -> Callable[[np.ndarray], np.ndarray]:
+    cost = Polynomial([0.0], box) if cost is None else getattr(cost, "polynomial_", cost)
+    return restricted(cost, box, "cost") if isinstance(cost, Polynomial) else checked_callable(cost, "cost")
 
 
-def _money_unit(a: np.ndarray, b: np.ndarray, costs: np.ndarray) -> float:
-    """The spread over the types of their best product's surplus, or its size where the types are nearly alike."""
-    surplus = np.concatenate(
-        [np.einsum("mk,mk->m", a[part], b[(a[part] @ b.T - costs).argmax(axis=1)]) for part in blocks(len(a), len(b))]
-    )
-    return float(max(surplus.std(), ALIKE * np.abs(surplus).mean()) or np.abs(a @ b.T).max() or 1.0)
+def _scales(phi: Surplus, types: np.ndarray, cost: Any) -> tuple[float, np.ndarray, np.ndarray]:
+    """The unit of money, the span of each feature, and the types' efficient products z.
+
+    They are measured where the trade is, so that a needlessly wide box of products does not blunt the search.
+    """
+    (a, b), box = phi.factors, phi.y_box
+    efficient, features = transform(phi.swapped(), cost, types, max_cells=PROBE_CELLS).maximizers, a(types)
+    surplus = np.einsum("mk,mk->m", features, b(efficient))
+    unit = max(surplus.std(), ALIKE * np.abs(surplus).mean())
+    slopes = np.sqrt((np.einsum("mik,mk->mi", b.gradient(efficient), features) ** 2).mean(axis=0)) * box.scale
+    if unit <= ROUNDING * np.abs(phi.coefficients).sum():  # nothing probed is worth making
+        unit = np.abs(phi.coefficients).sum() or 1.0
+    return float(unit), SPAN * unit / np.maximum(slopes, SPAN * unit), box.to_unit(efficient)
 
 
 def _halves(n_types: int, rng: np.random.Generator) -> np.ndarray:
@@ -96,33 +101,33 @@ def _halves(n_types: int, rng: np.random.Generator) -> np.ndarray:
 
 def _hardened(train: Market, judge: Market, offers: Offers, k: int, is_greedy: bool) -> _Candidate:
     """Polish at harder and harder choices, for as long as the judging types pay more."""
-    best = None
+    best = _Candidate(-np.inf, offers, 0.0, is_greedy)
     for tau in POLISH_TAUS[0 if is_greedy else 1 :]:
         offers = offers if is_greedy else search.subdivide(train, offers, k)
         offers = search.in_demand(train, search.polish(train, offers, tau, move=True))
         profit = judge.profit(search.highest_prices(train, offers) if train is judge else offers)
-        if best is not None and profit < best.profit and train is not judge:
-            break
-        if best is None or profit >= best.profit:
+        if profit >= best.profit:
             best = _Candidate(profit, offers, tau, is_greedy)
-    assert best is not None
+        elif train is not judge:
+            break
     return best
 
 
-def _best_offers(market: Market, k: int, n_init: int, rng: np.random.Generator) -> Offers:
+def _best_offers(market: Market, efficient: np.ndarray, k: int, n_init: int, rng: np.random.Generator) -> Offers:
     train = judge = market
     if hold_out := len(market.tastes) >= FEWEST_TO_HOLD_OUT:
         half = _halves(len(market.tastes), rng)
         train, judge = market.subset(half), market.subset(~half)
     nothing, caution = Offers(np.empty((0, market.b.box.n_features)), np.empty(0)), search.CAUTION * hold_out
-    candidates = [_hardened(train, judge, search.greedy(train, nothing, k, caution, rng), k, True)]
+    faces = search.greedy(train, nothing, k, caution, rng)
+    candidates = [_hardened(train, judge, faces, k, True)]
     for _ in range(n_init):
-        offers = search.adam(train, search.first_offers(train, k, rng), rng)
+        offers = search.adam(train, search.first_offers(train, efficient, k, rng), rng)
         candidates.append(_hardened(train, judge, search.in_demand(train, offers), k, False))
     _, offers, tau, is_greedy = max(candidates, key=lambda candidate: candidate.profit)
     if hold_out:
-        if is_greedy:
-            offers = search.greedy(market, offers, k, caution, rng)
+        if is_greedy:  # the products with few buyers are chosen again, now that there are twice the types
+            offers = search.greedy(market, faces.take(slice((k + 1) // 2)), k, caution, rng)
         offers = search.polish(market, offers, tau, move=True)
     offers = search.highest_prices(market, offers)
     return offers if market.profit(offers) > 0 else nothing
@@ -159,20 +164,17 @@ def fit_menu(
     """
     require_surplus(phi)
     X, box = rows_in(phi.x_box, types, "types", allow_empty=False), phi.y_box
-    k, n_init, cost_of = count(n_points, "n_points"), count(n_init, "n_init"), _cost_function(cost, phi)
+    k, n_init, cost_of = count(n_points, "n_points"), count(n_init, "n_init"), _checked_cost(cost, box)
     a, b = phi.factors
     size = 48 * len(X) * a.coefficients.shape[1] + 32 * k * (k + search.BATCH + 2 * box.n_features**2)
     require_memory(size, f"A menu of {k:,} products for {len(X):,} types", "Lower n_points or use fewer types")
     rng, features = np.random.default_rng(random_state), a(X)
 
-    probes = np.vstack([box.lower, box.upper, spread_rows(box, PROBES)])
-    unit = _money_unit(features[rng.permutation(len(X))[:PROBED_TYPES]], b(probes), cost_of(probes))
-    average = features.mean(axis=0)
-    market = Market(
-        (features - average) / unit, average / unit, b, None if cost is None else lambda y: cost_of(y) / unit
-    )
+    unit, span, efficient = _scales(phi, X[rng.permutation(len(X))[:PROBED_TYPES]], cost_of)
+    average, scaled_cost = features.mean(axis=0), None if cost is None else lambda y: cost_of(y) / unit
+    market = Market((features - average) / unit, average / unit, b, scaled_cost, span)
     with single_thread():
-        offers = _best_offers(market, k, n_init, rng)
+        offers = _best_offers(market, efficient, k, n_init, rng)
 
     points = to_rows(box, offers.z)
     prices = unit * offers.markup + b(points) @ average
