@@ -30,6 +30,7 @@ SHAPE = ["concave", "increasing"]
 YEARS = range(1947, 2015)
 # Each protocol trains on all other years. The published one keeps 2014, and so mostly interpolates.
 TEST_YEARS = {"published": range(2001, 2014), "forward": range(2001, 2015)}
+TIE = 1e-9  # a ratio this near 1 is the same fit but for rounding, and no win
 WORKBOOK_HEADER = ["year", "industry", *2 * ["gross output", *INPUTS]]  # nominal, then at constant prices
 
 
@@ -112,7 +113,8 @@ def compare(table, protocol, models):
 def summarize(results):
     """Each model's wins, and the geometric mean and the worst of its ratios."""
     ratios = results.drop(columns=["Cobb-Douglas RMSE", "certified"])
-    return pd.DataFrame({"wins": (ratios < 1).sum(), "mean ratio": ratios.apply(gmean), "worst ratio": ratios.max()})
+    wins = (ratios < 1 - TIE).sum()
+    return pd.DataFrame({"wins": wins, "mean ratio": ratios.apply(gmean), "worst ratio": ratios.max()})
 
 
 def read_or_exit(path):

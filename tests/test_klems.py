@@ -79,6 +79,11 @@ def test_the_polynomial_wins_on_linear_data_and_loses_on_cobb_douglas_data(table
     assert list(summary) == pytest.approx([1, np.sqrt(results["polynomial"].prod()), results["polynomial"].max()])
 
 
+def test_a_tie_is_no_win():
+    results = pd.DataFrame({"Cobb-Douglas RMSE": 1.0, "same": [1 - 1e-14, 1.0, 0.99], "certified": True})
+    assert klems.summarize(results).at["same", "wins"] == 1
+
+
 @pytest.mark.parametrize("options", [[], ["--select"]])
 def test_the_command_reports_both_protocols(table, tmp_path, capsys, options):
     table.query("industry == 'Mines'").to_csv(tmp_path / "a.csv", index=False)
