@@ -6,6 +6,8 @@ import numpy as np
 
 from sosreg.plotting.canvas import panels
 
+LOG_SPAN = 10  # over a smaller ratio of losses, a logarithmic axis has no round ticks
+
 
 class ValidationCurveDisplay:
     """Validation loss against the penalty, one curve a degree. Build it with `from_estimator`.
@@ -60,7 +62,8 @@ class ValidationCurveDisplay:
             places[self.chosen], self.losses[self.chosen], s=140, facecolors="none", edgecolors="k", label="chosen"
         )
         self.ax_.set_xticks(range(len(ticks)), [f"{alpha:.2g}" for alpha in ticks])
-        self.ax_.set(xlabel="alpha", ylabel="mean validation loss", yscale="log" if self.losses.min() > 0 else "linear")
+        wide = 0 < LOG_SPAN * self.losses.min() < self.losses.max()
+        self.ax_.set(xlabel="alpha", ylabel="mean validation loss", yscale="log" if wide else "linear")
         self.ax_.legend(frameon=False)
         self.figure_ = self.ax_.figure
         return self
