@@ -6,6 +6,7 @@ Two searches run on half the types and are judged, with hard choices, on the oth
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +71,6 @@ class _Candidate(NamedTuple):
     profit: float  # on the judging types
     offers: Offers
     tau: float
-    is_greedy: bool
 
 
 def _checked_cost(cost: Any, box: Box) -> Callable[[np.ndarray], np.ndarray]:
@@ -101,13 +101,13 @@ def _halves(n_types: int, rng: np.random.Generator) -> np.ndarray:
 
 def _hardened(train: Market, judge: Market, offers: Offers, k: int, is_greedy: bool) -> _Candidate:
     """Polish at harder and harder choices, for as long as the judging types pay more."""
-    best = _Candidate(-np.inf, offers, 0.0, is_greedy)
+    best = _Candidate(-np.inf, offers, 0.0)
     for tau in POLISH_TAUS[0 if is_greedy else 1 :]:
         offers = offers if is_greedy else search.subdivide(train, offers, k)
         offers = search.in_demand(train, search.polish(train, offers, tau, move=True))
         profit = judge.profit(search.highest_prices(train, offers) if train is judge else offers)
         if profit >= best.profit:
-            best = _Candidate(profit, offers, tau, is_greedy)
+            best = _Candidate(profit, offers, tau)
         elif train is not judge:
             break
     return best
@@ -120,11 +120,13 @@ def _best_offers(market: Market, efficient: np.ndarray, k: int, n_init: int, rng
         train, judge = market.subset(half), market.subset(~half)
     nothing, caution = Offers(np.empty((0, market.b.box.n_features)), np.empty(0)), search.CAUTION * hold_out
     faces = search.greedy(train, nothing, k, caution, rng)
-    candidates = [_hardened(train, judge, faces, k, True)]
-    for _ in range(n_init):
-        offers = search.adam(train, search.first_offers(train, efficient, k, rng), rng)
-        candidates.append(_hardened(train, judge, search.in_demand(train, offers), k, False))
-    _, offers, tau, is_greedy = max(candidates, key=lambda candidate: candidate.profit)
+    starts = (search.adam(train, search.first_offers(train, efficient, k, rng), rng) for _ in range(n_init))
+    climbed = max((_hardened(train, judge, search.in_demand(train, s), k, False) for s in starts), key=itemgetter(0))
+    stepwise = _hardened(train, judge, faces, k, True)
+    # The greedy search guards against noise and the other does not, so the other must win by a standard error.
+    gain = judge.outcome(climbed.offers)[2] - judge.outcome(stepwise.offers)[2]
+    is_greedy = gain.mean() <= hold_out * gain.std() / np.sqrt(len(gain))
+    _, offers, tau = stepwise if is_greedy else climbed
     if hold_out:
         if is_greedy:  # the products with few buyers are chosen again, now that there are twice the types
             offers = search.greedy(market, faces.take(slice((k + 1) // 2)), k, caution, rng)
