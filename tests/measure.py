@@ -55,12 +55,17 @@ def breach(predict, shape, low, high, rng, count=60):
         worst = _excess(base, 1, lower, upper)
     elif isinstance(shape, Lipschitz):
         groups = [features] + [[i] for i in features]
-        worst = max(np.max(np.abs(f(moved(g)) - base) - shape.constant * np.linalg.norm(step[:, g], shape.norm, axis=1)) for g in groups)
+        worst = max(
+            np.max(np.abs(f(moved(g)) - base) - shape.constant * np.linalg.norm(step[:, g], shape.norm, axis=1))
+            for g in groups
+        )
     elif isinstance(shape, Convex | Concave | Curvature):
         bend = base + f(moved(features)) - 2 * f((A + moved(features)) / 2)
         worst = _excess(bend, (step[:, features] ** 2).sum(axis=1) / 4, lower, upper)
     elif isinstance(shape, Increasing | Decreasing | Slope):
-        worst = max(_excess((f(moved([i])) - base) * np.sign(step[:, i]), np.abs(step[:, i]), lower, upper) for i in features)
+        worst = max(
+            _excess((f(moved([i])) - base) * np.sign(step[:, i]), np.abs(step[:, i]), lower, upper) for i in features
+        )
     else:
         worst = -np.inf
         for i, j in combinations(features, 2):

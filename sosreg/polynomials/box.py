@@ -131,7 +131,7 @@ class Box:
 
     def contains(self, X: np.ndarray) -> np.ndarray:
         """Whether each row lies in the box."""
-        return ((self.lower <= X) & (self.upper >= X)).all(axis=-1)
+        return np.asarray(((self.lower <= X) & (self.upper >= X)).all(axis=-1))
 
     def require_inside(self, X: np.ndarray, advice: str) -> None:
         """Raise ValueError, naming the column and the value, if a row lies outside the box."""

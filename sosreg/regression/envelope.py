@@ -66,13 +66,13 @@ class Envelope:
             return self.sign * size * gradient / box.scale
         hessian = unit.evaluate(z, 2)
         if jacobian is not None:  # differentiate the saddle point's equations along each feature
-            coupling = np.concatenate([-hessian[:, group], 0 * hessian[:, group]], axis=1)
-            coupling[:, :, group] = np.vstack([np.zeros((k, k)), np.diag(kappa)])
+            coupling = np.pad(-hessian[:, group], [(0, 0), (0, k + 1), (0, 0)])
+            coupling[:, :, group] = np.eye(2 * k + 1, k, -k) * kappa
             motion = np.linalg.solve(jacobian, coupling)
             moved = hessian[:, :, group] @ motion[:, :k]
             hessian[:, :, group] = 0.0
             hessian += moved
-            hessian[:, group] = kappa[:, None] * motion[:, k:]
+            hessian[:, group] = kappa[:, None] * motion[:, k:-1]
         return self.sign * size * (hessian + hessian.mT) / 2 / box.scale / box.scale[:, None]
 
 
@@ -89,7 +89,7 @@ def _saddle(
     ones = np.ones(k)
     slack = np.tile(np.r_[ones, start - limits[0], ones, limits[1] - start, (1 - start @ start) / 2], (count, 1))
     dual = (1 + (1 + np.abs(t)) @ kappa)[:, None] / slack
-    centring, jacobians = np.full(count, 0.3), np.empty((count, 2 * k, 2 * k))
+    centring, jacobians = np.full(count, 0.3), np.empty((count, 2 * k + 1, 2 * k + 1))
     lower, upper, diagonal = slice(0, 2 * k), slice(2 * k, 4 * k), np.arange(2 * k)
 
     active = np.arange(count)
@@ -101,21 +101,21 @@ def _saddle(
         ratio, wanted = y / s, (centring[active] * mu)[:, None] / s
         off_ball = (1 - (u * u).sum(axis=1)) / 2 - s[:, -1]
         pull = kappa * (t[active] - e)
-        force = np.hstack(
-            [kappa * u - p.evaluate(point, 1)[:, group], pull - (wanted[:, -1] - ratio[:, -1] * off_ball)[:, None] * u]
-        )
+        force = np.hstack([kappa * u - p.evaluate(point, 1)[:, group], pull - y[:, -1:] * u])
         force += wanted[:, lower] - wanted[:, upper]
+        force = np.column_stack([force, (wanted[:, -1] - y[:, -1]) / ratio[:, -1] - off_ball])
 
-        jacobian = np.zeros((len(active), 2 * k, 2 * k))
+        # lambda stays an unknown: eliminating it would add a huge multiple of u u', and drown the rest in rounding.
+        jacobian = np.zeros((len(active), 2 * k + 1, 2 * k + 1))
         jacobian[:, :k, :k] = p.evaluate(point, 2)[:, group][:, :, group]
-        jacobian[:, :k, k:], jacobian[:, k:, :k] = -np.diag(kappa), np.diag(kappa)
-        jacobian[:, k:, k:] = ratio[:, -1, None, None] * u[:, :, None] * u[:, None, :] + y[:, -1, None, None] * np.eye(
-            k
-        )
+        jacobian[:, :k, k:-1], jacobian[:, k:-1, :k] = -np.diag(kappa), np.diag(kappa)
+        jacobian[:, k:-1, k:-1] = y[:, -1, None, None] * np.eye(k)
+        jacobian[:, k:-1, -1], jacobian[:, -1, k:-1], jacobian[:, -1, -1] = u, -u, 1 / ratio[:, -1]
         jacobian[:, diagonal, diagonal] += ratio[:, lower] + ratio[:, upper]
         jacobians[active] = jacobian
-        dv = np.linalg.solve(jacobian, force[..., None])[..., 0]
-        ds = np.hstack([dv, -dv, (off_ball - (u * dv[:, k:]).sum(axis=1))[:, None]])
+        step = np.linalg.solve(jacobian, force[..., None])[..., 0]
+        dv = step[:, :-1]
+        ds = np.column_stack([dv, -dv, (wanted[:, -1] - y[:, -1] - step[:, -1]) / ratio[:, -1]])
         dy = wanted - y - ratio * ds
         length = 1 / np.maximum(1.0, -np.minimum(ds / s, dy / y).min(axis=1) / 0.99)
         v[active] += length[:, None] * dv
@@ -123,7 +123,7 @@ def _saddle(
         dual[active] += length[:, None] * dy
 
         scale = 1 + np.abs(pull * u).sum(axis=1)
-        change = np.abs(force * dv).sum(axis=1) + y[:, -1] * np.abs(off_ball)
+        change = np.abs(force[:, :-1] * dv).sum(axis=1) + y[:, -1] * np.abs(off_ball)
         # Hold the products up while the equations, which are not linear, lag behind them.
         lag = np.minimum(change / (100 * k * mu), 1.0)
         centring[active] = np.clip(np.maximum((1 - length) ** 2, lag), 0.05, 0.9)

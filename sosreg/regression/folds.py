@@ -103,7 +103,7 @@ class Fold:
                 for each, row in zip(predictors, values):
                     row[outside] = each.continuation.extend(rows[outside], row[outside], 0)
             fitted[:, part] = values + slopes @ block[:, box.n_features :].T
-        residuals = table.y - fitted
+        residuals = np.asarray(table.y) - fitted
         for each, row in zip(predictors, residuals) if table.factors else ():
             self._subtract_intercepts(each, row)
         return residuals

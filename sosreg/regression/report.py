@@ -1,11 +1,13 @@
 """The text of `summary()`."""
 
+from collections.abc import Sequence
+
 from sosreg.regression.continuation import Continuation, Face
 from sosreg.regression.model import Model
 from sosreg.regression.table import Level
 
 
-def _columns(rows: list[tuple[str, ...]]) -> list[str]:
+def _columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return [("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths))).rstrip() for row in rows]
 

@@ -105,7 +105,8 @@ class Submodular(Shape):
 
 _WITHOUT_NUMBERS: list[type[Shape]] = [Convex, Concave, Increasing, Decreasing, Supermodular, Submodular]
 _BY_WORD = {shape.__name__.lower(): shape for shape in _WITHOUT_NUMBERS}
-SHAPES: dict[str, type[Shape]] = {s.__name__: s for s in [*_WITHOUT_NUMBERS, Curvature, Slope, Lipschitz, Bounded]}
+_WITH_NUMBERS: list[type[Shape]] = [Curvature, Slope, Lipschitz, Bounded]
+SHAPES = {shape.__name__: shape for shape in _WITHOUT_NUMBERS + _WITH_NUMBERS}
 
 
 def as_shapes(shape: Any) -> tuple[Shape, ...]:

@@ -1,5 +1,5 @@
 """Solvers for the program: arrays in, arrays out."""
 
-from sosreg.solvers.choice import SOLVERS, plan, require_size, solve
+from sosreg.solvers.choice import SOLVERS, attempts, require_size
 
-__all__ = ["SOLVERS", "plan", "require_size", "solve"]
+__all__ = ["SOLVERS", "attempts", "require_size"]

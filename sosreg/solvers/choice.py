@@ -1,6 +1,7 @@
 """Which solver to use, from estimates of each one's memory and time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sosreg.limits import memory_limit, require_memory
 from sosreg.solvers import interior_point, splitting, via_cvxpy
@@ -31,12 +32,12 @@ def memory(name: str, n_variables: int, cones: Sizes) -> float:
 
 
 def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:
-    """The time of the interior point method and of splitting, on one machine; only their ratio matters."""
+    """The time of the interior point method and of one iteration of splitting, on one machine; only their ratio matters."""
     newton = sum(
         (e := _equations(space, side)) ** 2 * (e / 3 + n_variables + 250) + e * n_variables**2 for space, side in cones
     )
     projection = sum(count * (side * size) ** 3 for space, side in cones for count, size in space.dimensions)
-    return 12 * (5e-4 + newton / 3e10), 300 * (2e-4 + projection / 2e9)
+    return 12 * (5e-4 + newton / 3e10), 2e-4 + projection / 6e9
 
 
 def _candidates(solver: str, n_variables: int, cones: Sizes, has_rows: bool) -> list[str]:
@@ -44,8 +45,8 @@ def _candidates(solver: str, n_variables: int, cones: Sizes, has_rows: bool) -> 
         return [solver]
     if has_rows:
         return ["interior_point"]
-    direct, iterative = _seconds(n_variables, cones)
-    return ["interior_point"] if direct <= iterative else ["splitting", "interior_point"]
+    direct, iteration = _seconds(n_variables, cones)
+    return ["interior_point"] if direct <= 300 * iteration else ["splitting", "interior_point"]
 
 
 def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = False) -> None:
@@ -60,19 +61,19 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
     )
 
 
-def plan(program: Program, solver: str) -> list[str]:
-    """The solvers to try in turn, until one reaches the optimum."""
+def attempts(program: Program, solver: str, settings: Settings) -> Iterator[Solution]:
+    """The answers of the solvers that are worth trying, one after another, until the caller has a good one."""
     n_variables, cones = len(program.objective.q), [(cone.space, cone.side) for cone in program.cones]
+    require_size(solver, n_variables, cones, program.rows is not None)
     names = _candidates(solver, n_variables, cones, program.rows is not None)
-    return [name for name in names if len(names) == 1 or memory(name, n_variables, cones) <= memory_limit()]
-
-
-def solve(program: Program, name: str, settings: Settings) -> Solution:
-    """Run one solver."""
-    cones = [(cone.space, cone.side) for cone in program.cones]
-    require_size(name, len(program.objective.q), cones, program.rows is not None)
-    if name == "interior_point":
-        return interior_point.solve(program, settings)
-    if name == "splitting":
-        return splitting.solve(program, settings)
-    return via_cvxpy.solve(program, settings, name)
+    names = [name for name in names if memory(name, n_variables, cones) <= memory_limit()]
+    if len(names) > 1 and not settings.max_iter:
+        direct, iteration = _seconds(n_variables, cones)
+        settings = replace(settings, patience=direct / iteration)
+    for name in names[:1] if settings.max_iter else names:
+        if name == "interior_point":
+            yield interior_point.solve(program, settings)
+        elif name == "splitting":
+            yield splitting.solve(program, settings)
+        else:
+            yield via_cvxpy.solve(program, settings, name)

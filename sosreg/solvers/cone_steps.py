@@ -24,6 +24,7 @@ SHIFTS = (1e-14, 1e-12, 1e-10)  # tried in turn, relative to the diagonal, when 
 # Where no cone is active, y falls towards 0 and its earlier rounding errors would outgrow it. So when y falls to this
 # share in one step, S is taken afresh from y.
 COLLAPSE = 0.2
+LARGEST_QR = 2e7  # entries of A; past this, the careful factorisation would take seconds an iteration
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
@@ -79,8 +80,30 @@ class _Family:
         return [z.reshape(shape).mT @ (Y @ z).reshape(shape) for z, shape in zip(by_node, shapes)]
 
     @cached_property
+    def identities(self) -> list[np.ndarray]:
+        return [np.eye(self.side * B.shape[-1]) for B in self.values]
+
+    @cached_property
     def _halves(self) -> np.ndarray:
         return (1 + np.eye(self.side)) / 2
+
+    def schur_roots(self, Z: list[np.ndarray], careful: bool) -> list[np.ndarray]:
+        """Each cone's K, with H = K K'. A careful one is from a QR factorisation of A, and keeps twice the digits."""
+        if not careful or self.offset.shape[1] * sum(z.shape[1] * z.shape[-1] ** 2 for z in Z) > LARGEST_QR:
+            return [cholesky(H) for H in self.schur(Z)]
+        a, b, _ = entries(self.side)
+        roots = []
+        for stacks in zip(*Z):
+            parts = []
+            for z in stacks:
+                p, q, _ = entries(z.shape[-1])
+                left, right = z[:, a].transpose(0, 3, 1, 2), z[:, b].transpose(0, 3, 1, 2)
+                products = left[:, p] * right[:, q] + left[:, q] * right[:, p]
+                parts.append(
+                    (products * np.where(p == q, 0.5, np.sqrt(0.5))[:, None, None]).reshape(-1, self.offset.shape[1])
+                )
+            roots.append(np.linalg.qr(np.concatenate(parts), mode="r").T)
+        return roots
 
     def schur(self, Z: list[np.ndarray]) -> np.ndarray:
         F, _, m, U, _ = Z[0].shape
@@ -103,18 +126,20 @@ class _Family:
 class _Side:
     pull: np.ndarray  # L' H^-1 h, with h = A(C) + r
     whitened: np.ndarray  # K^-1 h, with H = K K'
-    centring: list[np.ndarray] | None  # C + Lambda; None for the predictor, where it is 0
+    C: list[np.ndarray]
 
 
 @dataclass(frozen=True)
 class _Step:
     dy: np.ndarray
     changes: list[np.ndarray]  # dQ and dS, (2, F, J, s, s) a stack
-    speed: float  # the reciprocal of the longest step that stays in the cone
+
+    def __add__(self, other: "_Step") -> "_Step":
+        return _Step(self.dy + other.dy, [mine + theirs for mine, theirs in zip(self.changes, other.changes)])
 
     @property
     def product(self) -> float:
-        return sum(np.vdot(dQ, dS) for dQ, dS in self.changes)
+        return sum(float(np.vdot(dQ, dS)) for dQ, dS in self.changes)
 
 
 class ConeIterate:
@@ -137,6 +162,7 @@ class ConeIterate:
             self.roots.append(np.sqrt(self.diagonals[-1])[..., None, :])
             self.R.append(scaling @ root @ (vectors / self.roots[-1]))
         self.Z = family.scaled(self.R)
+        self.Lambda = [lam[..., None] * identity for lam, identity in zip(self.diagonals, family.identities)]
         weighted = [z * lam[:, :, None, None, :] for z, lam in zip(self.Z, self.diagonals)]
         self.image = family.operator @ x + family.offset
         self.force = y.ravel() @ family.operator.reshape(y.size, -1)
@@ -166,13 +192,11 @@ class ConeIterate:
     def degree(self) -> int:
         return sum(lam.size for lam in self.diagonals)
 
-    def linearise(self) -> "_System":
-        return _System(self)
+    def linearise(self, careful: bool) -> "_System":
+        return _System(self, careful)
 
     def advance(self, step: _Step, length: float, x: np.ndarray) -> "ConeIterate":
-        pairs = [length * change for change in step.changes]
-        for pair, lam in zip(pairs, self.diagonals):
-            _diagonal(pair)[...] += lam
+        pairs = [Q + length * change for Q, change in zip(self.Lambda, step.changes)]
         y = self.y + length * step.dy
         if np.abs(y).max() < COLLAPSE * np.abs(self.y).max():
             for pair, S in zip(pairs, self.family.adjoint(y, self.Z)):
@@ -190,41 +214,49 @@ class ConeIterate:
 class _System:
     """Newton's equations at an iterate, factored once for the predictor and the corrector."""
 
-    def __init__(self, point: ConeIterate) -> None:
+    def __init__(self, point: ConeIterate, careful: bool) -> None:
         self.point, family = point, point.family
-        self.K = [cholesky(H) for H in family.schur(point.Z)]
+        self.K = family.schur_roots(point.Z, careful)
         # Solving from the right on the transpose needs no copy into Fortran order.
         whitened = [blas.dtrsm(1.0, K, L.T, side=1, lower=1, trans_a=1).T for K, L in zip(self.K, family.operator)]
         self.whitened = np.concatenate(whitened)
         self.curvature = self.whitened.T @ self.whitened
         self.scales = [1 / (root * root.mT) for root in point.roots]
 
-    def right_side(self, target: float, predictor: _Step | None) -> _Side:
-        point, family = self.point, self.point.family
-        h, centring = -point.image, None  # h = A(C) + r = A(C + Lambda) - (L x + offset)
-        if predictor is not None:
-            centring = []
-            for (dQ, dS), lam in zip(predictor.changes, point.diagonals):
-                product = dQ @ dS
-                centring.append((product + product.mT) / (-lam[..., None] - lam[..., None, :]))
-                _diagonal(centring[-1])[...] += target / lam
-            h = h + family.pair([z @ C[:, :, None] for z, C in zip(point.Z, centring)], point.Z)
+    def _side(self, h: np.ndarray, C: list[np.ndarray]) -> _Side:
         whitened = np.concatenate([blas.dtrsv(K, row, lower=1) for K, row in zip(self.K, h)])
-        return _Side(whitened @ self.whitened, whitened, centring)
+        return _Side(whitened @ self.whitened, whitened, C)
+
+    def _image(self, matrices: list[np.ndarray]) -> np.ndarray:
+        return self.point.family.pair([z @ Q[:, :, None] for z, Q in zip(self.point.Z, matrices)], self.point.Z)
+
+    def right_side(self, target: float, predictor: _Step | None) -> _Side:
+        """h = A(C) + r = A(C + Lambda) - (L x + offset), and the predictor has C = -Lambda."""
+        point = self.point
+        if predictor is None:
+            return self._side(-point.image, [-Q for Q in point.Lambda])
+        centring = []
+        for (dQ, dS), lam in zip(predictor.changes, point.diagonals):
+            product = dQ @ dS
+            centring.append((product + product.mT) / (-lam[..., None] - lam[..., None, :]))
+            _diagonal(centring[-1])[...] += target / lam
+        return self._side(self._image(centring) - point.image, [C - Q for C, Q in zip(centring, point.Lambda)])
+
+    def leftover(self, step: _Step, dx: np.ndarray) -> _Side:
+        """The right side for a step that makes up for this one's rounding errors."""
+        point = self.point
+        reached = self._image([Q + change[0] for Q, change in zip(point.Lambda, step.changes)])
+        return self._side(reached - point.image - point.family.operator @ dx, [0 * Q for Q in point.Lambda])
 
     def step(self, side: _Side, dx: np.ndarray) -> _Step:
-        point = self.point
-        rest = (side.whitened - self.whitened @ dx).reshape(point.y.shape)
+        rest = (side.whitened - self.whitened @ dx).reshape(self.point.y.shape)
         dy = np.array([blas.dtrsv(K, row, lower=1, trans=1) for K, row in zip(self.K, rest)])
-        changes, speed = [], 0.0
-        for i, dS in enumerate(point.family.adjoint(dy, point.Z)):
-            change = np.empty((2, *dS.shape))
-            change[0], change[1] = -dS if side.centring is None else side.centring[i] - dS, dS
-            _diagonal(change[0])[...] -= point.diagonals[i]
-            if side.centring is None:  # dQ = -Lambda - dS, so one spectrum serves both
-                values = np.linalg.eigvalsh(dS * self.scales[i])
-                speed = max(speed, -values.min(), 1 + values.max())
-            else:
-                speed = max(speed, -np.linalg.eigvalsh(change * self.scales[i]).min())
-            changes.append(change)
-        return _Step(dy, changes, speed)
+        return _Step(dy, [np.array([C - dS, dS]) for C, dS in zip(side.C, self.point.family.adjoint(dy, self.point.Z))])
+
+    def speed(self, step: _Step, is_predictor: bool) -> float:
+        """The reciprocal of the longest step that stays in the cones."""
+        if not is_predictor:
+            return max(-np.linalg.eigvalsh(change * scale).min() for change, scale in zip(step.changes, self.scales))
+        # Here dQ = -Lambda - dS, so one spectrum serves both.
+        spectra = [np.linalg.eigvalsh(change[1] * scale) for change, scale in zip(step.changes, self.scales)]
+        return max(max(-values.min(), 1 + values.max()) for values in spectra)

@@ -23,12 +23,14 @@ TOL = 1e-7
 MAX_ITER = 100
 START_DUAL = 0.01  # each Gram matrix starts at I, and its dual at this multiple of I
 STALL = 6  # iterations without a better iterate before the method gives up
+REFINEMENTS = 1  # of each step, once rounding matters
 SETTLED = 1e-12  # a residual below this is rounding
 
 
 @dataclass(frozen=True)
 class _Iterate:
     x: np.ndarray
+    length: float  # of the step that led here
     parts: list[Any]  # ConeIterate and RowIterate have the same methods
 
 
@@ -39,11 +41,10 @@ def solve(program: Program, settings: Settings) -> Solution:
     parts: list[Any] = [ConeIterate.start(cones, spectrum.axes, START_DUAL) for cones in families]
     if program.rows is not None:
         parts.append(RowIterate.start(program.rows, spectrum.axes))
-    point = best = _Iterate(np.zeros(len(q)), parts)
-    degree = sum(part.degree for part in parts)
+    point = best = _Iterate(np.zeros(len(q)), 0.0, parts)
     tol = settings.tol or TOL
     least_error, least_gap, bound, best_iteration = np.inf, np.inf, -np.inf, 0
-    least_residual = np.inf
+    least_residual, last_repair, careful = np.inf, np.inf, False
 
     for iteration in range((settings.max_iter or MAX_ITER) + 1):
         x, parts = point.x, point.parts
@@ -62,12 +63,16 @@ def solve(program: Program, settings: Settings) -> Solution:
         # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
         if SETTLED < (size := np.abs(residual).max()) < 0.9 * least_residual:
             least_residual, best_iteration = size, iteration
+        # A step of length t shrinks the equations' residual by 1 - t. If it does not, rounding has taken over.
+        careful = careful or (repair > 2 * (1 - point.length) * last_repair and repair > gap / 10 and iteration > 3)
+        last_repair = repair
         if settings.progress:
             settings.progress(error)
-        if error <= tol or iteration >= best_iteration + STALL or iteration == (settings.max_iter or MAX_ITER):
+        stalled = iteration >= best_iteration + STALL or (careful and uncertainty < repair / 100)
+        if error <= tol or stalled or iteration == (settings.max_iter or MAX_ITER):
             break
         try:
-            point = _step(point, P, residual, gap, degree)
+            point = _step(point, P, residual, gap, careful)
         except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
             break
 
@@ -79,23 +84,27 @@ def solve(program: Program, settings: Settings) -> Solution:
     return Solution(x, factors, prices, bound, max(iteration, 1), "interior_point", converged, effects)
 
 
-def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, degree: float) -> _Iterate:
-    systems = [part.linearise() for part in point.parts]
-    normal = sum(system.curvature for system in systems)
-    normal.flat[:: len(P) + 1] += P
-    factor = cholesky(normal)
+def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, careful: bool) -> _Iterate:
+    systems = [part.linearise(careful) for part in point.parts]
+    factor = cholesky(sum((system.curvature for system in systems), np.diag(P)))
 
-    def direction(target: float, previous: list[Any]) -> tuple[np.ndarray, list[Any], float]:
-        sides = [system.right_side(target, step) for system, step in zip(systems, previous)]
-        dx = lapack.dpotrs(factor, sum(side.pull for side in sides) - residual, lower=True)[0]
-        steps = [system.step(side, dx) for system, side in zip(systems, sides)]
-        return dx, steps, 1 / max(1e-9, *(step.speed for step in steps))
+    def direction(sides: list[Any], imbalance: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+        dx = lapack.dpotrs(factor, sum((side.pull for side in sides), -imbalance), lower=True)[0]
+        return dx, [system.step(side, dx) for system, side in zip(systems, sides)]
 
-    _, predictor, reach = direction(0.0, [None] * len(systems))
-    reach = min(reach, 1.0)
-    shrink = max(1 - reach + reach**2 * sum(step.product for step in predictor) / gap, 0.0)
-    dx, corrector, limit = direction(min(shrink, 1.0) ** 2 * gap / degree, predictor)
+    def longest(steps: list[Any], is_predictor: bool) -> float:
+        return 1 / max(1e-9, *(system.speed(step, is_predictor) for system, step in zip(systems, steps)))
+
+    _, predictor = direction([system.right_side(0.0, None) for system in systems], residual)
+    reach = min(longest(predictor, True), 1.0)
+    shrink = min(max(1 - reach + reach**2 * sum(step.product for step in predictor) / gap, 0.0), 1.0)
+    target = shrink**2 * gap / sum(part.degree for part in point.parts)
+    dx, steps = direction([system.right_side(target, step) for system, step in zip(systems, predictor)], residual)
+    for _ in range(REFINEMENTS * careful):
+        more_x, more = direction([system.leftover(step, dx) for system, step in zip(systems, steps)], 0 * residual)
+        dx, steps = dx + more_x, [step + extra for step, extra in zip(steps, more)]
+    limit = longest(steps, False)
     # Stay further from the boundary after a short step, which is a sign of poor centring.
     length = min(1.0, (0.9 + 0.09 * min(limit, 1.0)) * limit)
     x = point.x + length * dx
-    return _Iterate(x, [part.advance(step, length, x) for part, step in zip(point.parts, corrector)])
+    return _Iterate(x, length, [part.advance(step, length, x) for part, step in zip(point.parts, steps)])

@@ -40,6 +40,7 @@ class Nodes:
 class GramSpace(Protocol):
     """The Gram map of a cone of side 1."""
 
+    def __hash__(self) -> int: ...
     @property
     def size(self) -> int: ...  # U
     @property
@@ -126,6 +127,7 @@ class Settings:
     tol: float | None = None  # on the gap to the optimum, relative to the objective; None is the solver's own
     max_iter: int | None = None
     progress: Progress | None = None
+    patience: float = np.inf  # the number of iterations that cost as much as the solver that would take over
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class _Step:
     primal: np.ndarray
     dual: np.ndarray
     effects: np.ndarray
-    speed: float  # the reciprocal of the longest step that keeps everything positive
+
+    def __add__(self, other: "_Step") -> "_Step":
+        return _Step(self.primal + other.primal, self.dual + other.dual, self.effects + other.effects)
 
     @property
     def product(self) -> float:
@@ -83,7 +85,7 @@ class RowIterate:
     def force(self) -> np.ndarray:
         return (self.rows.quantile * self.rows.weights - self.dual[0]) @ self.design
 
-    def linearise(self) -> "_System":
+    def linearise(self, careful: bool) -> "_System":
         return _System(self)
 
     def advance(self, step: _Step, length: float, x: np.ndarray) -> "RowIterate":
@@ -123,6 +125,12 @@ class _System:
 
     def step(self, side: _Side, dx: np.ndarray) -> _Step:
         dual = SIGNS * (self.theta * (side.h - self.design @ dx))
-        primal = side.ratios - self.slack * dual
-        speed = -min((primal / self.point.primal).min(), (dual / self.point.dual).min())
-        return _Step(primal, dual, side.effects - self.design_effects @ dx, speed)
+        return _Step(side.ratios - self.slack * dual, dual, side.effects - self.design_effects @ dx)
+
+    def leftover(self, step: _Step, dx: np.ndarray) -> _Side:
+        """The rows' equations are solved by division, which leaves nothing to make up for."""
+        return _Side(0 * dx, 0 * self.theta, 0 * step.effects, 0 * step.primal)
+
+    def speed(self, step: _Step, is_predictor: bool) -> float:
+        """The reciprocal of the longest step that keeps everything positive."""
+        return -min((step.primal / self.point.primal).min(), (step.dual / self.point.dual).min())

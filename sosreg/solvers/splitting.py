@@ -79,8 +79,7 @@ def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
     return now > 2 * patience or log(distance) * (now - then) > patience * log(earlier / distance)
 
 
-def solve(program: Program, settings: Settings, patience: float = inf) -> Solution:
-    """`patience` is the number of iterations that cost as much as the solver that would take over."""
+def solve(program: Program, settings: Settings) -> Solution:
     equations, tol, limit = Equations(program), settings.tol or TOL, settings.max_iter or MAX_ITER
     layout = equations.layout
     v = safe = np.zeros(len(layout.element_cones))
@@ -117,7 +116,7 @@ def solve(program: Program, settings: Settings, patience: float = inf) -> Soluti
             steady = 1 / MARGIN_DRIFT < margin / check.margin < MARGIN_DRIFT
             near = steady and check.doubt < check.allowed and check.distance < NEAR
             converged = near and _is_definite(equations.grams(z + g, margin))
-            if converged or iteration == limit or _is_hopeless(history, patience):
+            if converged or iteration == limit or _is_hopeless(history, settings.patience):
                 break
             if not steady or check.distance > 2 * NEAR:
                 margin = check.margin

@@ -16,10 +16,10 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
     import cvxpy as cp
 
     spectrum, rows = program.objective.spectrum, program.rows
-    x = cp.Variable(len(spectrum.linear))
+    x: Any = cp.Variable(len(spectrum.linear))
     root = np.sqrt(spectrum.curvatures)
     objective: Any = cp.sum_squares((spectrum.axes * root).T @ x - spectrum.linear / root) / 2
-    effects = None
+    effects: Any = None
     if rows is not None:
         residuals = rows.target - rows.design @ x
         if rows.levels:

@@ -118,7 +118,10 @@ class PutinarSpace:
     def stacks(self) -> tuple[Stack, ...]:
         return tuple(
             Stack(
-                *norms.shape, (plain * (norms[:, :, None] * norms[:, None, :]).ravel()).tocsr(), basis.sum(axis=1) + i
+                len(norms),
+                len(basis),
+                (plain * (norms[:, :, None] * norms[:, None, :]).ravel()).tocsr(),
+                basis.sum(axis=1) + i,
             )
             for i, (plain, norms, (basis, _)) in enumerate(zip(self.plain_maps, self.norms, self.bases))
         )

@@ -25,7 +25,7 @@ def maximise_margin(cones: Sequence[Cone], identity: np.ndarray | None = None) -
         shifted.append(replace(cone, operator=join([cone.operator, column])))
     is_margin = np.arange(shifted[0].operator.shape[1])[::-1] == 0
     objective = Quadratic(np.diag(np.where(is_margin, 1.0, PENALTY)), AIM * is_margin, AIM**2 / 2)
-    return solvers.solve(Program(objective, tuple(shifted)), "interior_point", Settings(TOL))
+    return next(solvers.attempts(Program(objective, tuple(shifted)), "interior_point", Settings(TOL)))
 
 
 def largest_margin(solution: Solution) -> float:

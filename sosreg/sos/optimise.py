@@ -78,14 +78,13 @@ class Optimiser:
         program = Program(objective, self.cones, rows)
         if rows is None and not self.cones:
             return Solution(objective.minimiser, [], [], 0.0, 1, "least_squares", True)
-        solution = solvers.solve(program, solvers.plan(program, self.solver)[0], self.settings)
-        return solution if solution.converged else None
+        return next((each for each in solvers.attempts(program, self.solver, self.settings) if each.converged), None)
 
     def _solve(self, program: Program) -> Optimum:
         found = []
-        for name in solvers.plan(program, self.solver):
-            found.append(self._repair(program, solvers.solve(program, name, self.settings)))
-            if found[-1].gap <= self.enough or self.settings.max_iter:
+        for solution in solvers.attempts(program, self.solver, self.settings):
+            found.append(self._repair(program, solution))
+            if found[-1].gap <= (self.settings.tol or OPTIMAL):
                 break
         return min(found, key=lambda optimum: optimum.value)
 

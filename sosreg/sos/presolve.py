@@ -108,7 +108,7 @@ class Presolve:
         for above, under in product(ranges, repeat=2):
             if above.lower < under.upper:
                 continue
-            causes = (above.inequality.source, under.inequality.source)
+            causes: tuple[str, ...] = (above.inequality.source, under.inequality.source)
             overlap = self._overlap(above.inequality.box, under.inequality.box)
             if overlap < 0:
                 if not self._is_constant(axes):

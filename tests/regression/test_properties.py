@@ -57,7 +57,9 @@ def any_shape(rng, X, y):
     width, where = widths[rng.choice(features or n)], {}
     if rng.random() < 0.15:
         i = int(rng.integers(n))
-        where = {"within": {i: tuple(X[:, i].min() + widths[i] * np.sort(rng.choice([0, 0.3, 0.5, 1], 2, replace=False)))}}
+        where = {
+            "within": {i: tuple(X[:, i].min() + widths[i] * np.sort(rng.choice([0, 0.3, 0.5, 1], 2, replace=False)))}
+        }
 
     def ends(unit, around=0.0):
         lower, upper = around + unit * np.sort(rng.choice([-1, -0.2, 0, 0.2, 1], 2))
