@@ -130,6 +130,8 @@ def _best_offers(market: Market, efficient: np.ndarray, k: int, n_init: int, rng
     if hold_out:
         if is_greedy:  # the products with few buyers are chosen again, now that there are twice the types
             offers = search.greedy(market, faces.take(slice((k + 1) // 2)), k, caution, rng)
+        else:
+            offers = search.polish(market, search.subdivide(market, offers, k), tau, move=True)
         offers = search.polish(market, offers, tau, move=True)
     offers = search.highest_prices(market, offers)
     return offers if market.profit(offers) > 0 else nothing
