@@ -1,4 +1,4 @@
-"""What the comparisons of accuracy share: the command line, the synthetic data, timing and output."""
+"""What the comparisons share: the command line, the synthetic data, timing and output."""
 
 import argparse
 from time import perf_counter
@@ -6,6 +6,8 @@ from time import perf_counter
 import matplotlib.pyplot as plt
 import numpy as np
 from tqdm import tqdm
+
+LEAST_SECONDS = 0.5
 
 
 def command_line(description):
@@ -37,6 +39,16 @@ def timed(function, *arguments):
     start = perf_counter()
     result = function(*arguments)
     return result, perf_counter() - start
+
+
+def best_time(function, patience=LEAST_SECONDS):
+    """The result of a call and its best time, over as many calls as fit in `patience` seconds."""
+    result, seconds = timed(function)
+    spent = seconds
+    while spent < patience:
+        again = timed(function)[1]
+        seconds, spent = min(seconds, again), spent + again
+    return result, seconds
 
 
 def show(title, table):

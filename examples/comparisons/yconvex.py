@@ -12,7 +12,7 @@ import argparse
 import numpy as np
 import ot
 import pandas as pd
-from experiment import progress, timed
+from experiment import LEAST_SECONDS, best_time, progress, timed
 from scipy.stats import qmc
 
 from sosreg import Box
@@ -21,21 +21,11 @@ from sosreg.yconvex import Surplus, fit_menu, transport
 SIZES = [(100, 10), (1000, 10), (1000, 1000), (3000, 10), (4000, 100), (10_000, 1000), (20_000, 400), (100_000, 100)]
 AWKWARD = ["grids", "repeated rows", "tied rows", "zero masses", "heavy tails"]
 REVENUE = {1: 0.25, 2: 0.5492010, 3: 0.8754648, 4: 1.2195223, 5: 1.5764357, 6: 1.9432452, 10: 3.46, 20: 7.54}
-LEAST_SECONDS = 0.5  # a quicker call is repeated for this long, and its best time kept
 
 
 def unit_surplus(n):
     box = Box([0] * n, [1] * n)
     return Surplus.inner_product(box, box)
-
-
-def best_time(function, patience):
-    result, seconds = timed(function)
-    spent = seconds
-    while spent < patience:
-        again = timed(function)[1]
-        seconds, spent = min(seconds, again), spent + again
-    return result, seconds
 
 
 def grid(size):

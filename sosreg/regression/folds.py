@@ -16,7 +16,7 @@ from sosreg.regression.table import Columns, Table
 from sosreg.solvers.objective import pinball
 from sosreg.threads import single_thread
 
-DEFAULT_FOLDS = 5
+DEFAULT_FOLDS = 3  # long folds test extrapolation; on trending data, 4 and 5 chose wilder fits
 BACKFITS = 20  # passes that settle the intercepts of unseen levels when several columns have some
 
 Split = tuple[np.ndarray, np.ndarray]

@@ -67,7 +67,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         By default 0 and the powers of ten from 1e-5 to 10.
     shape : shape, str or list of them, default=()
     cv : int, splitter or list of (train, test), optional
-        By default 5 unshuffled folds. A number of folds keeps `groups` together if they are given, and otherwise
+        By default 3 unshuffled folds. A number of folds keeps `groups` together if they are given, and otherwise
         cuts the rows of each level of the first column in `fixed_effects`.
     n_jobs : int, optional
         The number of joblib workers.

@@ -1,14 +1,13 @@
 """Which solver to use, from estimates of each one's memory and time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sosreg.limits import memory_limit, require_memory
 from sosreg.solvers import interior_point, splitting, via_cvxpy
-from sosreg.solvers.program import GramSpace, Program, Settings, Solution
+from sosreg.solvers.program import GramSpace, Program, Settings, Sizes, Solution
 
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
-Sizes = Sequence[tuple[GramSpace, int]]  # each cone's space and side
 
 
 def _equations(space: GramSpace, side: int) -> int:
@@ -63,7 +62,7 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
 
 def attempts(program: Program, solver: str, settings: Settings) -> Iterator[Solution]:
     """The answers of the solvers that are worth trying, one after another, until the caller has a good one."""
-    n_variables, cones = len(program.objective.q), [(cone.space, cone.side) for cone in program.cones]
+    n_variables, cones = len(program.objective.q), program.sizes
     require_size(solver, n_variables, cones, program.rows is not None)
     names = _candidates(solver, n_variables, cones, program.rows is not None)
     names = [name for name in names if memory(name, n_variables, cones) <= memory_limit()]

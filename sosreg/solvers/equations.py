@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import blas
 
-from sosreg.solvers.cone_steps import cholesky
+from sosreg.solvers.factorise import cholesky
 from sosreg.solvers.layout import layout
 from sosreg.solvers.objective import RIDGE
 from sosreg.solvers.program import Program

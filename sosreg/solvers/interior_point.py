@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from sosreg.solvers.cone_steps import ConeIterate, cholesky
+from sosreg.solvers.cone_steps import ConeIterate, groups
+from sosreg.solvers.factorise import cholesky
 from sosreg.solvers.objective import relative
-from sosreg.solvers.program import Program, Settings, Solution
+from sosreg.solvers.program import Program, Settings, Solution, ungroup
 from sosreg.solvers.row_steps import RowIterate
 
 TOL = 1e-7
 MAX_ITER = 100
-START_DUAL = 0.01  # each Gram matrix starts at I, and its dual at this multiple of I
 STALL = 6  # iterations without a better iterate before the method gives up
 REFINEMENTS = 1  # of each step, once rounding matters
 SETTLED = 1e-12  # a residual below this is rounding
@@ -37,8 +37,8 @@ class _Iterate:
 def solve(program: Program, settings: Settings) -> Solution:
     spectrum = program.objective.spectrum
     P, q = spectrum.curvatures, spectrum.linear
-    families = [[program.cones[i] for i in members] for members in program.families()]
-    parts: list[Any] = [ConeIterate.start(cones, spectrum.axes, START_DUAL) for cones in families]
+    grouped = groups(program)
+    parts: list[Any] = [ConeIterate.start([program.cones[i] for i in members], spectrum.axes) for members in grouped]
     if program.rows is not None:
         parts.append(RowIterate.start(program.rows, spectrum.axes))
     point = best = _Iterate(np.zeros(len(q)), 0.0, parts)
@@ -76,8 +76,8 @@ def solve(program: Program, settings: Settings) -> Solution:
         except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
             break
 
-    factors = program.ungroup(part.factors() for part in best.parts[: len(families)])
-    prices = program.ungroup(part.prices() for part in best.parts[: len(families)])
+    factors = ungroup(grouped, (part.factors() for part in best.parts))
+    prices = ungroup(grouped, (part.prices() for part in best.parts))
     effects = None if program.rows is None else best.parts[-1].effects
     converged = least_error <= tol
     x = spectrum.axes @ best.x

@@ -55,6 +55,9 @@ class GramSpace(Protocol):
     def inverse_normal(self) -> Matrix: ...  # the inverse of (the map times its adjoint), (U, U)
 
 
+Sizes = Sequence[tuple[GramSpace, int]]  # each cone's space and side
+
+
 @cache
 def entries(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows a and columns b of the entries, and the (side, side) table of each pair's place among them."""
@@ -106,17 +109,16 @@ class Program:
     cones: tuple[Cone, ...]
     rows: QuantileRows | None = None
 
+    @property
+    def sizes(self) -> Sizes:
+        return tuple((cone.space, cone.side) for cone in self.cones)
+
     def families(self) -> list[list[int]]:
         """The cones' positions, grouped so that each group can share one batched call."""
         groups: dict[tuple[int, int], list[int]] = {}
         for i, cone in enumerate(self.cones):
             groups.setdefault((id(cone.space), cone.side), []).append(i)
         return list(groups.values())
-
-    def ungroup(self, by_family: Iterable[Iterable[Any]]) -> list[Any]:
-        """From an item for each member of each family, the items in the order of the cones."""
-        found = {i: item for members, items in zip(self.families(), by_family) for i, item in zip(members, items)}
-        return [found[i] for i in range(len(self.cones))]
 
     def value(self, x: np.ndarray, effects: np.ndarray | None = None) -> float:
         return self.objective.value(x) + (0.0 if self.rows is None else self.rows.value(x, effects))
@@ -148,3 +150,9 @@ def psd_factors(Q: np.ndarray) -> np.ndarray:
     """Factors of the nearest positive semidefinite matrices to a stack of symmetric ones."""
     values, vectors = np.linalg.eigh(Q)
     return vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
+
+
+def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Any]]) -> list[Any]:
+    """From an item for each member of each group of cones, the items in the order of the cones."""
+    found = {i: item for members, items in zip(groups, items_by_group) for i, item in zip(members, items)}
+    return [found[i] for i in range(len(found))]

@@ -18,7 +18,7 @@ import numpy as np
 from sosreg.solvers.anderson import Anderson
 from sosreg.solvers.equations import Equations
 from sosreg.solvers.objective import FLOOR
-from sosreg.solvers.program import Program, Settings, Solution, psd_factors
+from sosreg.solvers.program import Program, Settings, Solution, psd_factors, ungroup
 from sosreg.solvers.projection import Projection
 
 TOL = 6e-5  # the margin takes half, and the uncertainty of the dual the other half
@@ -134,7 +134,7 @@ def solve(program: Program, settings: Settings) -> Solution:
     by_family: list[list[np.ndarray]] = [[] for _ in program.families()]
     for group, Q in zip(layout.groups, equations.grams(z + g, margin)):
         by_family[group.family].append(group.weights[:, None] * psd_factors(Q))
-    prices = program.ungroup(np.split(check.prices, np.cumsum([len(stacks[0]) for stacks in by_family])))
+    prices = ungroup(program.families(), np.split(check.prices, np.cumsum([len(stacks[0]) for stacks in by_family])))
     bound = check.value - margin * check.prices.sum() - check.doubt
-    grams = program.ungroup(zip(*stacks) for stacks in by_family)
+    grams = ungroup(program.families(), (zip(*stacks) for stacks in by_family))
     return Solution(x, grams, prices, bound, iteration, "splitting", bool(converged))

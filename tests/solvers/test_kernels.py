@@ -3,27 +3,31 @@
 import numpy as np
 import pytest
 
-from sosreg.solvers.cone_steps import ConeIterate
+from sosreg.solvers.nodal import NodalMap
 from sosreg.solvers.layout import layout
-from sosreg.solvers.program import Cone
+from sosreg.solvers.packed import PackedMap
 from sosreg.solvers.projection import Projection
 from sosreg.sos.gram import putinar_space
 
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("side", [1, 3])
-def test_the_schur_complement_is_the_map_times_its_adjoint(side):
-    space = putinar_space(2, 2)
-    count = side * (side + 1) // 2 * space.size
-    point = ConeIterate.start([Cone(space, side, RNG.normal(size=(count, 4)), np.zeros(count))] * 2, np.eye(4), 1.0)
-    family = point.family
-    Z = family.scaled([RNG.normal(size=R.shape) for R in point.R])
-    y = RNG.normal(size=(2, count))
-    adjoint = family.adjoint(y, Z)
-    image = family.pair([z @ S[:, :, None] for z, S in zip(Z, adjoint)], Z)
-    np.testing.assert_allclose(np.einsum("fuv,fv->fu", family.schur(Z), y), image, rtol=1e-9)
-    assert np.vdot(y, image) == pytest.approx(sum(np.vdot(S, S) for S in adjoint))
+@pytest.mark.parametrize(
+    "plain",
+    [
+        NodalMap(putinar_space(2, 2), 1, 2),
+        NodalMap(putinar_space(2, 2), 3, 2),
+        PackedMap([(putinar_space(2, 1), 2), (putinar_space(2, 2), 1)]),
+    ],
+)
+def test_the_schur_complement_is_the_map_times_its_adjoint(plain):
+    scaled = plain.scaled([RNG.normal(size=shape) for shape in plain.shapes])
+    y = RNG.normal(size=plain.start.shape)
+    y[1, 15:] = 0  # the second packed cone has only 15 equations
+    adjoint, H = scaled.adjoint(y), scaled.schur()
+    np.testing.assert_allclose(np.einsum("fuv,fv->fu", H, y), scaled.image(adjoint), rtol=1e-9)
+    assert np.vdot(y, scaled.image(adjoint)) == pytest.approx(sum(np.vdot(S, S) for S in adjoint))
+    np.testing.assert_allclose([A.T @ A for A in scaled.transposes()], H, atol=1e-9 * H.max())
 
 
 def test_the_layouts_inverse_inverts_its_normal_matrix():
