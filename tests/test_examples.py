@@ -11,13 +11,17 @@ import jupytext
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
+]
 NOTEBOOKS = [path for path in sorted(ROOT.glob("examples/*.py")) if "# %%" in path.read_text("utf-8")]
 
 
 def run(script, *arguments, folder):
     environment = os.environ | {"SOSREG_QUICK": "1", "PYTHONPATH": str(ROOT)}
-    done = subprocess.run([sys.executable, script, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script, *arguments], cwd=folder, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

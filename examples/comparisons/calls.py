@@ -61,7 +61,10 @@ def rows(scale):
 
 def heavier_fits(scale):
     X, y = data(count := scale(500, 25_000), 2)
-    size, median = f"{count:,} x 2", make_pipeline(PolynomialFeatures(4), QuantileRegressor(alpha=0, solver="highs-ipm"))
+    size, median = (
+        f"{count:,} x 2",
+        make_pipeline(PolynomialFeatures(4), QuantileRegressor(alpha=0, solver="highs-ipm")),
+    )
     yield "fit, absolute error", size, lambda: CONVEX(loss="absolute_error").fit(X, y), lambda: median.fit(X, y)
     bounded = SOSRegressor(4, ["convex", Lipschitz(constant=2)]).fit(X, y)
     yield "predict, Lipschitz envelope", size, lambda: bounded.predict(X + 1)
@@ -104,7 +107,10 @@ def drawn(display):
 
 def economics(scale):
     X, y = data(count := scale(100, 100_000), 3)
-    model, size = SOSRegressorCV([2, 3], shape=["concave", "increasing"]).fit(X + 1, 9 * np.log1p(y + 1)), f"{count:,} x 3"
+    model, size = (
+        SOSRegressorCV([2, 3], shape=["concave", "increasing"]).fit(X + 1, 9 * np.log1p(y + 1)),
+        f"{count:,} x 3",
+    )
     firm = ProductionFunction(model)
     for name in "marginal_products", "returns_to_scale", "substitution_rates", "substitution_elasticities":
         yield name, size, partial(getattr(firm, name), X + 1)
@@ -127,8 +133,16 @@ def generalised(scale):
     yield "FiniteYConvex.gradient", size, lambda: f.gradient(X)
     yield "smoothed values", size, lambda: f.smoothed(50)(X)
     few = Y[: (k := scale(20, 200))]
-    yield "lean, polynomial surplus", f"{k} points", yconvex.FiniteYConvex(phi, few, phi([[0.5, 0.5]], few)[0] + rng.random(k) / 50).lean
-    yield "lean, inner product", f"{k} points", yconvex.FiniteYConvex(inner, few, (few**2).sum(axis=1) / 2 + rng.random(k) / 50).lean
+    yield (
+        "lean, polynomial surplus",
+        f"{k} points",
+        yconvex.FiniteYConvex(phi, few, phi([[0.5, 0.5]], few)[0] + rng.random(k) / 50).lean,
+    )
+    yield (
+        "lean, inner product",
+        f"{k} points",
+        yconvex.FiniteYConvex(inner, few, (few**2).sum(axis=1) / 2 + rng.random(k) / 50).lean,
+    )
     yield "transform", f"{len(Y):,} points", lambda: yconvex.transform(phi, g, Y)
     yield "approximate", f"{k} points", lambda: yconvex.approximate(phi, g, n_points=k)
     yield "as_yconvex", f"{len(Y):,} points", lambda: yconvex.as_yconvex(g, n_points=len(Y))

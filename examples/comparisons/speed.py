@@ -56,7 +56,13 @@ REAL = [  # table, target, features, degree, shapes
     ("plm/RiceFarms", "goutput", "size seed urea totlabor", 4, PRODUCTION),
     ("ggplot2/diamonds", "price", "carat depth table", 4, [Convex(), Increasing(0)]),
     ("MASS/Boston", "medv", "lstat rm dis crim nox", 4, [Convex()]),
-    ("modeldata/concrete", "compressive_strength", "cement blast_furnace_slag fly_ash water fine_aggregate age", 4, [Concave()]),
+    (
+        "modeldata/concrete",
+        "compressive_strength",
+        "cement blast_furnace_slag fly_ash water fine_aggregate age",
+        4,
+        [Concave()],
+    ),
 ]
 
 

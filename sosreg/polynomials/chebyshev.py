@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
 
 CHUNK_ENTRIES = 2**18  # a chunk of the design matrix stays in the processor's cache
-FEWEST_CHUNK_ROWS = 1024  # below this, the overhead of each call outweighs the cache
+FEWEST_CHUNK_ROWS = 2048  # below this, the overhead of each call outweighs the cache
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:

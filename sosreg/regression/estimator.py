@@ -13,7 +13,6 @@ from sosreg.regression.problem import check_request
 from sosreg.regression.row_summary import RowSummary
 from sosreg.regression.specification import NO_ROWS, Specification, penalty, whole
 from sosreg.regression.table import Columns, Table, as_table
-from sosreg.threads import single_thread
 
 
 def _can_stream(estimator: "SOSRegressor") -> bool:
@@ -155,8 +154,7 @@ class SOSRegressor(BaseSOSRegressor):
         check_request(spec, columns, box, degree, 0 if lazy else len(rows), thorough=lazy or streaming)
         if lazy:
             return columns, rows.summarise(box, degree), None
-        with single_thread():
-            return columns, RowSummary.of(rows, box, degree) if len(rows) else None, rows
+        return columns, RowSummary.of(rows, box, degree) if len(rows) else None, rows
 
     def _streamed_columns(self, spec: Specification, columns: Columns, X: Any) -> Columns:
         """The columns of the earlier chunks, if there are any and this one agrees with them."""

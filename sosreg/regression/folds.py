@@ -72,8 +72,7 @@ class Fold:
     ) -> "Fold":
         """Summarise the training rows once, at the highest degree, on the shared box or else on their own."""
         training = table.take(split[0])
-        with single_thread():
-            summary = RowSummary.of(training, box or spec.box_for(columns, training.extent()), degree)
+        summary = RowSummary.of(training, box or spec.box_for(columns, training.extent()), degree)
         return cls(spec, columns, summary, None if spec.quantile is None else training, table.take(split[1]), rule)
 
     def losses(self, degree: int, alphas: Sequence[float]) -> np.ndarray:

@@ -4,6 +4,7 @@ A row is a = (basis at z, linear columns - origin, y - origin). The summary hold
 each level's sum w a and the levels' own normal matrix. Summaries add, and a lower degree's is a part of a higher's.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +16,9 @@ from sosreg.polynomials import Box, chebyshev
 from sosreg.polynomials.monomials import basis_size
 from sosreg.regression.table import Level, Table
 from sosreg.solvers.levels import Levels, level_solver
+from sosreg.threads import single_thread
+
+WORTH_THREADS = 150  # coefficients; a narrower product is no faster on several threads
 
 
 def levels_of(table: Table) -> Levels | None:
@@ -59,7 +63,8 @@ class RowSummary:
             vectors = row_vectors(table, part, box, degree, origin)
             if weights is not None:
                 vectors *= np.sqrt(weights[part])
-            moments += vectors @ vectors.T
+            with single_thread() if width < WORTH_THREADS else nullcontext():
+                moments += vectors @ vectors.T
             if levels:  # the first basis function is 1, so the first vector holds the weights' roots
                 present, codes = np.unique(levels.columns[part], return_inverse=True)
                 chunk = Levels(codes.reshape(len(vectors[0]), -1), (len(present),))

@@ -21,7 +21,6 @@ from sosreg.shapes import Shape, inequalities
 from sosreg.sos.encoding import Encoding
 from sosreg.sos.presolve import ShapeConflictError
 from sosreg.sos.repair import interior
-from sosreg.threads import single_thread
 
 DEFAULT_ALPHAS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
 HIGHEST_DEGREE = 6
@@ -168,8 +167,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         )
         results = _results(losses, degrees, alphas)
         best = results["params"][results["rank_test_score"].argmin()]
-        with single_thread():
-            summary = RowSummary.of(rows, box, best["degree"])
+        summary = RowSummary.of(rows, box, best["degree"])
         model = solve(spec, columns, summary, best["alpha"], rows, verbose=False)
         self._adopt(State(columns, model), degree_=best["degree"], alpha_=best["alpha"], cv_results_=results)
         return self

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 from sosreg.limits import memory_limit, require_memory
 from sosreg.solvers import interior_point, splitting, via_cvxpy
 from sosreg.solvers.program import GramSpace, Program, Settings, Sizes, Solution
 
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
+NEWTON_ITERATIONS, SPLITTING_ITERATIONS = 12, 150  # as they usually come out
+NEGLIGIBLE_SECONDS = 0.02  # a program this small always gets the more accurate method
+REPEATABLE_SECONDS = 1.0  # the most to spend on that repeatability
 
 
 def _equations(space: GramSpace, side: int) -> int:
@@ -31,26 +35,35 @@ def memory(name: str, n_variables: int, cones: Sizes) -> float:
 
 
 def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:
-    """The time of the interior point method and of one iteration of splitting, on one machine; only their ratio matters."""
-    newton = sum(
-        (e := _equations(space, side)) ** 2 * (e / 3 + n_variables + 250) + e * n_variables**2 for space, side in cones
-    )
-    projection = sum(count * (side * size) ** 3 for space, side in cones for count, size in space.dimensions)
-    return 12 * (5e-4 + newton / 3e10), 2e-4 + projection / 6e9
+    """The time of the interior point method, and of one iteration of splitting. Only their ratio matters."""
+    families, flops, products, elements = len(set(cones)), 0.0, 0, 0
+    for space, side in cones:
+        equations = _equations(space, side)
+        flops += equations**2 * (equations / 3 + n_variables + 100) + equations * n_variables**2
+        products += sum(count for count, _ in space.dimensions) * (side * space.size) ** 2
+        elements += sum(count * (side * size) ** 2 for count, size in space.dimensions)
+    newton = 4e-4 * families + flops / 3.3e10 + 4e-9 * products + 3e-7 * elements
+    return NEWTON_ITERATIONS * newton, 1.3e-4 * families + 3.3e-8 * elements + 4e-10 * n_variables**2
 
 
-def _candidates(solver: str, n_variables: int, cones: Sizes, has_rows: bool) -> list[str]:
-    if solver != "auto":
-        return [solver]
-    if has_rows:
-        return ["interior_point"]
-    direct, iteration = _seconds(n_variables, cones)
-    return ["interior_point"] if direct <= 300 * iteration else ["splitting", "interior_point"]
+def _ranked(program: Program) -> tuple[list[str], float]:
+    """The solvers that "auto" tries, and how many iterations of splitting cost as much as the other."""
+    direct, iteration = _seconds(len(program.objective.q), program.sizes)
+    if program.rows is not None or direct < NEGLIGIBLE_SECONDS:
+        return ["interior_point"], inf
+    # Splitting is quickest on a matrix with a sign, which binds in many directions at once.
+    expected = SPLITTING_ITERATIONS * (1 if any(c.side > 1 and not c.offset.any() for c in program.cones) else 5)
+    if not program.objective.is_well_conditioned:
+        # Among equally good fits, only the interior point method picks the same one every time.
+        expected = 4 * expected if direct > REPEATABLE_SECONDS or program.objective.is_determined else inf
+    names = ["splitting", "interior_point"]
+    return names[::-1] if direct < expected * iteration else names, direct / iteration
 
 
 def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = False) -> None:
     """Refuse a program that would not fit in memory, before any of it is built."""
-    needed = min(memory(name, n_variables, cones) for name in _candidates(solver, n_variables, cones, has_rows))
+    names = [solver] if solver != "auto" else ["interior_point"] + ["splitting"] * (not has_rows)
+    needed = min(memory(name, n_variables, cones) for name in names)
     side = max((side * space.dimensions[0][1] for space, side in cones), default=0)
     require_memory(
         needed,
@@ -63,16 +76,16 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
 def attempts(program: Program, solver: str, settings: Settings) -> Iterator[Solution]:
     """The answers of the solvers that are worth trying, one after another, until the caller has a good one."""
     n_variables, cones = len(program.objective.q), program.sizes
-    require_size(solver, n_variables, cones, program.rows is not None)
-    names = _candidates(solver, n_variables, cones, program.rows is not None)
+    names, patience = _ranked(program) if solver == "auto" else ([solver], inf)
     names = [name for name in names if memory(name, n_variables, cones) <= memory_limit()]
-    if len(names) > 1 and not settings.max_iter:
-        direct, iteration = _seconds(n_variables, cones)
-        settings = replace(settings, patience=direct / iteration)
-    for name in names[:1] if settings.max_iter else names:
+    if not names:
+        require_size("interior_point" if solver == "auto" else solver, n_variables, cones)
+    if settings.max_iter:  # the user has set the budget
+        names = names[:1]
+    for name in names:
         if name == "interior_point":
             yield interior_point.solve(program, settings)
         elif name == "splitting":
-            yield splitting.solve(program, settings)
+            yield splitting.solve(program, replace(settings, patience=patience if len(names) > 1 else inf))
         else:
             yield via_cvxpy.solve(program, settings, name)

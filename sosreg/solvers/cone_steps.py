@@ -23,7 +23,7 @@ from sosreg.solvers.packed import PackedMap, packed_shape
 from sosreg.solvers.program import Cone, Program, Sizes
 
 START_PRIMAL, START_DUAL = 0.1, 0.01  # multiples of I
-MOST_PACKED_WORK = 4e6  # operations an iteration and family; past this, the nodes' structure saves more than its calls cost
+MOST_PACKED_WORK = 4e6  # operations an iteration and family; past this, the nodes' structure pays for its calls
 # Where no cone is active, y falls towards 0 and its earlier rounding errors would outgrow it. So when y falls to this
 # share in one step, S is taken afresh from y.
 COLLAPSE = 0.2
@@ -151,7 +151,9 @@ class _System:
         self.point, self.map, self.Lambda = point, point.scaling.map, point.scaling.Lambda
         # A factor from the QR factorisation of A keeps twice the digits of one from H.
         transposes = self.map.transposes() if careful else None
-        self.K = [np.linalg.qr(A, mode="r").T for A in transposes] if transposes else list(map(cholesky, self.map.schur()))
+        self.K = (
+            [np.linalg.qr(A, mode="r").T for A in transposes] if transposes else list(map(cholesky, self.map.schur()))
+        )
         # Solving from the right on the transpose needs no copy into Fortran order.
         whitened = [blas.dtrsm(1.0, K, L.T, side=1, lower=1, trans_a=1).T for K, L in zip(self.K, point.group.operator)]
         self.whitened = np.concatenate(whitened)

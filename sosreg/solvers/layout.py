@@ -1,7 +1,7 @@
 """All of a program's Gram matrices as one vector, and its Gram map as one sparse matrix."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,7 +11,7 @@ from sosreg.solvers.program import GramSpace, block_map, entries
 # Basis functions are weighted, which changes the distance in which splitting projects. These save a third of the
 # iterations: a factor for each degree, and one more for the multipliers' Gram matrices.
 DEGREE_WEIGHT = 0.8
-MULTIPLIER_WEIGHT = 0.6
+MULTIPLIER_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Layout:
 
     groups: list[Group]
     A: sp.csr_array
-    adjoint: sp.csr_array
+    adjoint: sp.csc_array
     inverse_normal: sp.csr_array  # of A A'; sparse, because products of different parity share no coefficient
     equation_weights: np.ndarray
     equation_cones: np.ndarray  # the cone of each equation
@@ -44,7 +44,12 @@ class Layout:
 
     def lengths(self, vector: np.ndarray) -> np.ndarray:
         """The Euclidean length of each cone's part."""
-        return np.sqrt(np.bincount(self.element_cones, vector * vector))
+        return np.sqrt(np.bincount(self.element_cones[self.starts], np.add.reduceat(vector * vector, self.starts)))
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each run of one cone's elements begins."""
+        return np.flatnonzero(np.diff(self.element_cones, prepend=-1))
 
 
 @lru_cache(maxsize=4)
@@ -78,7 +83,7 @@ def layout(families: tuple[tuple[GramSpace, int, int], ...]) -> Layout:
     return Layout(
         groups,
         A,
-        A.T.tocsr(),
+        A.T,
         sp.block_diag(inverses, format="csr"),
         np.concatenate(equation_weights),
         np.concatenate(equation_cones),

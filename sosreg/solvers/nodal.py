@@ -48,7 +48,9 @@ class NodalMap:
         return list(zip(*stacks))
 
     def scaled(self, R: list[np.ndarray]) -> "ScaledNodalMap":
-        return ScaledNodalMap(self, [B @ r.reshape(*r.shape[:2], self.side, -1, r.shape[-1]) for B, r in zip(self.values, R)])
+        return ScaledNodalMap(
+            self, [B @ r.reshape(*r.shape[:2], self.side, -1, r.shape[-1]) for B, r in zip(self.values, R)]
+        )
 
 
 class ScaledNodalMap:
@@ -63,7 +65,9 @@ class ScaledNodalMap:
         if self.side == 1:
             return np.add.reduce([np.vecdot(z @ Q, z).sum(axis=1) for z, Q in zip(self.flat, stacks)])
         a, b, _ = entries(self.side)
-        parts = [((flat @ Q).reshape(z.shape) @ z.mT).sum(axis=1) for flat, z, Q in zip(self.flat, self.by_node, stacks)]
+        parts = [
+            ((flat @ Q).reshape(z.shape) @ z.mT).sum(axis=1) for flat, z, Q in zip(self.flat, self.by_node, stacks)
+        ]
         return np.add.reduce(parts).transpose(0, 2, 3, 1)[:, a, b].reshape(self.count, -1)
 
     def adjoint(self, y: np.ndarray) -> list[np.ndarray]:
@@ -80,7 +84,12 @@ class ScaledNodalMap:
         products = [z @ z.mT.copy() for z in self.flat]  # at these sizes the symmetric product is the slower one
         if m == 1:
             return np.add.reduce([np.einsum("fjuv,fjuv->fuv", T, T) for T in products])
-        T = np.concatenate(products, axis=1).reshape(F, -1, U, m, U, m).transpose(0, 2, 4, 1, 3, 5).reshape(F, U, U, -1, m * m)
+        T = (
+            np.concatenate(products, axis=1)
+            .reshape(F, -1, U, m, U, m)
+            .transpose(0, 2, 4, 1, 3, 5)
+            .reshape(F, U, U, -1, m * m)
+        )
         straight, crossed = _pairings(m)
         H = np.empty((F, len(straight), U, len(straight), U))
         step = max(1, CACHED_PRODUCTS // (U * m**4))

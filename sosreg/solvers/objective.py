@@ -50,15 +50,19 @@ class Quadratic:
     def _cholesky(self) -> np.ndarray | None:
         if not len(self.q):
             return None
-        factor, failed = lapack.dpotrf(self.P, lower=True)
-        if failed or lapack.dpocon(factor, np.abs(self.P).sum(axis=0).max(), uplo="L")[0] < WELL_CONDITIONED:
+        factor, failed = lapack.dpotrf(self.P.T, lower=True, clean=False)
+        if failed or lapack.dpocon(factor, lapack.dlange("1", self.P.T), uplo="L")[0] < WELL_CONDITIONED:
             return None
         return factor
 
     @property
+    def is_well_conditioned(self) -> bool:
+        return self._cholesky is not None
+
+    @property
     def is_determined(self) -> bool:
         """Whether the minimiser would be unique without the ridge."""
-        return self._cholesky is not None or self.spectrum.rank == len(self.q)
+        return self.is_well_conditioned or self.spectrum.rank == len(self.q)
 
     @cached_property
     def minimiser(self) -> np.ndarray:

@@ -14,7 +14,6 @@ import numpy as np
 from sosreg.solvers.program import Sizes, block_map, entries
 
 
-
 def packed_shape(cones: Sizes) -> tuple[int, int, int, int]:
     """F, P, s and e."""
     sides = [side * J * k for space, side in cones for J, k in space.dimensions]
@@ -34,7 +33,9 @@ class PackedMap:
             self.trace[f, : count : space.size] = a == b
             for p, stack in enumerate(space.stacks):
                 width = side * stack.size
-                for j, block in enumerate(block_map(stack.map, stack.size, side).T.toarray().reshape(-1, width, width, count)):
+                for j, block in enumerate(
+                    block_map(stack.map, stack.size, side).T.toarray().reshape(-1, width, width, count)
+                ):
                     place = slice(j * width, (j + 1) * width)
                     self.A[f, p, place, place, :count] = block
         self.unused = ~self.A.any(axis=(1, 2, 3))[:, :, None] * np.eye(e)

@@ -91,6 +91,14 @@ def block_map(scalar_map: sp.csr_array, k: int, side: int) -> sp.csr_array:
     return sp.csr_array((np.tile(part.data / 2, 2 * len(a)), places), (len(a) * U, scalar_map.shape[1] * side**2))
 
 
+def sparse(matrix: Matrix) -> sp.csr_array:
+    if not isinstance(matrix, np.ndarray):
+        return matrix
+    places = np.flatnonzero(matrix != 0)  # several times faster than scipy's own conversion
+    starts = np.searchsorted(places, np.arange(len(matrix) + 1) * matrix.shape[1])
+    return sp.csr_array((matrix.ravel()[places], places % matrix.shape[1], starts), shape=matrix.shape)
+
+
 def dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 

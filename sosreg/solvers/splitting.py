@@ -26,11 +26,12 @@ MAX_ITER = 20_000
 DUAL_SHARE = 0.3  # the dual's error costs at most |g| |z|; in every case measured, less than this share of it
 NEAR = 4.0  # Q is usually definite once |g| is under this many margins
 MARGIN_DRIFT = 1.3  # near the end, the margin stays as it is unless it is off by this factor
-BALANCE = 2.0  # a cone converges best when the eigenvalues of z are this many times those of S
+BALANCE = 2.5  # a cone converges best when the eigenvalues of z are this many times those of S
 IMBALANCE = 3.0  # a smaller departure from that is not worth a new factorisation
-FIRST_BALANCE = 15  # the iteration at which scales are first balanced; then at each doubling
+FIRST_BALANCE = 8  # the iteration at which scales are first balanced; then at each doubling
+FIRST_VERDICT = 40  # iterations before the pace means anything
 WARM_UP = 8  # iterations with exact projections, before the linearised ones start
-LONGEST_RUN = 8  # of linearised projections between exact ones
+LONGEST_RUN = 12  # of linearised projections between exact ones
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _is_definite(stacks: list[np.ndarray]) -> bool:
 def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
     """Whether, at the pace of the later half of the run, the rest would cost more than another solver."""
     (then, earlier), (now, distance) = history[len(history) // 2], history[-1]
-    if now < max(patience / 8, 3 * FIRST_BALANCE):
+    if now < max(patience / 8, FIRST_VERDICT):
         return False
     return now > 2 * patience or log(distance) * (now - then) > patience * log(earlier / distance)
 
