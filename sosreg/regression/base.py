@@ -33,9 +33,9 @@ def solver_progress(verbose: bool) -> Iterator[Progress | None]:
 
     with tqdm(desc="Solving", unit=" iterations") as bar:
 
-        def advance(error: float) -> None:
+        def advance(iteration: int, error: float) -> None:
             bar.set_postfix_str(f"error {error:.1e}", refresh=False)
-            bar.update()
+            bar.update(iteration - bar.n)
 
         yield advance
 

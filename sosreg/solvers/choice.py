@@ -52,7 +52,8 @@ def _ranked(program: Program) -> tuple[list[str], float]:
     if program.rows is not None or direct < NEGLIGIBLE_SECONDS:
         return ["interior_point"], inf
     # Splitting is quickest on a matrix with a sign, which binds in many directions at once.
-    expected = SPLITTING_ITERATIONS * (1 if any(c.side > 1 and not c.offset.any() for c in program.cones) else 5)
+    offsets = [cone.offset.any() for cone in program.cones if cone.side > 1]
+    expected = SPLITTING_ITERATIONS * (5 if all(offsets) else 3 if any(offsets) else 1.0)
     if not program.objective.is_well_conditioned:
         # Among equally good fits, only the interior point method picks the same one every time.
         expected = 4 * expected if direct > REPEATABLE_SECONDS or program.objective.is_determined else inf

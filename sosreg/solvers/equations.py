@@ -24,6 +24,7 @@ class Equations:
         self.objective, families = program.objective, program.families()
         cones = [program.cones[i] for members in families for i in members]
         self.layout = layout(tuple((*program.sizes[members[0]], len(members)) for members in families))
+        self.has_offset = np.array([cone.side > 1 and cone.offset.any() for cone in cones], dtype=int)
         weights = self.layout.equation_weights
         self._operator = _scale_rows(sp.vstack([sparse(cone.operator) for cone in cones], format="csr"), weights)
         self._offset = weights * np.concatenate([cone.offset for cone in cones])
@@ -50,9 +51,3 @@ class Equations:
         x = blas.dtrsv(self.factor, half, lower=1, trans=1)
         dual += self.layout.adjoint @ (self.whitened @ x - self.layout.inverse_normal @ r)
         return x, dual
-
-    def grams(self, vector: np.ndarray, margin: float) -> list[np.ndarray]:
-        """Each group's Q, from z + g."""
-        unscaled = vector / self.scales[self.layout.element_cones]
-        unscaled[self.layout.diagonal] += margin
-        return [group.view(unscaled) for group in self.layout.groups]

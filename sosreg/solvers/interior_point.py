@@ -67,7 +67,7 @@ def solve(program: Program, settings: Settings) -> Solution:
         careful = careful or (repair > 2 * (1 - point.length) * last_repair and repair > gap / 10 and iteration > 3)
         last_repair = repair
         if settings.progress:
-            settings.progress(error)
+            settings.progress(iteration, error)
         stalled = iteration >= best_iteration + STALL or (careful and uncertainty < repair / 100)
         if error <= tol or stalled or iteration == (settings.max_iter or MAX_ITER):
             break

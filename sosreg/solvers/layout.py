@@ -11,7 +11,7 @@ from sosreg.solvers.program import GramSpace, block_map, entries
 # Basis functions are weighted, which changes the distance in which splitting projects. These save a third of the
 # iterations: a factor for each degree, and one more for the multipliers' Gram matrices.
 DEGREE_WEIGHT = 0.8
-MULTIPLIER_WEIGHT = 0.7
+MULTIPLIER_WEIGHT = 0.8
 
 
 @dataclass(frozen=True)

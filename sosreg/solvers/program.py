@@ -18,7 +18,7 @@ import scipy.sparse as sp
 from sosreg.solvers.objective import Quadratic, QuantileRows
 
 Matrix = Any  # a dense or a sparse array
-Progress = Callable[[float], object]  # called once an iteration with the relative error
+Progress = Callable[[int, float], object]  # called as a solver goes, with its iterations and its relative error
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ With each cone scaled by its own factor, G = A A', and v the vector that is iter
     g = z - v + A' G^-1 (L x - r),                   v <- v + g,  accelerated.
 
 Q = z + g + margin I meets the equations exactly at every iteration. The margin is as large as a share of the
-tolerance allows, so Q is positive semidefinite long before g vanishes, and its certificate needs no repair.
+tolerance allows, so Q is positive semidefinite long before g vanishes, and its certificate needs no repair. Once
+the objective has settled, the equations get a far greater weight, which leaves only the short search for such a Q.
 """
 
 from dataclasses import dataclass
@@ -21,55 +22,108 @@ from sosreg.solvers.objective import FLOOR
 from sosreg.solvers.program import Program, Settings, Solution, psd_factors, ungroup
 from sosreg.solvers.projection import Projection
 
-TOL = 6e-5  # the margin takes half, and the uncertainty of the dual the other half
+TOL = 6e-5  # the margin takes a third, and the uncertainty of the dual the rest
 MAX_ITER = 20_000
-DUAL_SHARE = 0.3  # the dual's error costs at most |g| |z|; in every case measured, less than this share of it
+# The second of each pair is for a matrix with an offset. The dual's error costs at most |g| |z|, and in the cases
+# measured, about this share of it. A cone converges best when the eigenvalues of z are BALANCE times those of S.
+DUAL_SHARE = (0.1, 0.3)
+BALANCE = (2.5, 0.8)
+IMBALANCE = 3.0  # a smaller departure from the balance is not worth a new factorisation
 NEAR = 4.0  # Q is usually definite once |g| is under this many margins
 MARGIN_DRIFT = 1.3  # near the end, the margin stays as it is unless it is off by this factor
-BALANCE = 2.5  # a cone converges best when the eigenvalues of z are this many times those of S
-IMBALANCE = 3.0  # a smaller departure from that is not worth a new factorisation
-FIRST_BALANCE = 8  # the iteration at which scales are first balanced; then at each doubling
+FINISH_WEIGHT = 1000.0  # on the equations, at the end
+FINISH_FROM = (1.3, 30.0)  # distances: nearer, plain steps are quicker; further, the finish would cost too much error
 FIRST_VERDICT = 40  # iterations before the pace means anything
-WARM_UP = 8  # iterations with exact projections, before the linearised ones start
+WARM_UP = 8  # iterations with exact projections; then scales are balanced, and again at each doubling
 LONGEST_RUN = 12  # of linearised projections between exact ones
+
+
+class _Walk:
+    """The iteration itself. Runs of linearised projections lie between exact ones, and lengthen while they stay true."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations, self.layout = equations, equations.layout
+        self.v = self.safe = self.g = np.zeros(len(self.layout.element_cones))
+        self.anderson, self.projection = Anderson(len(self.v)), Projection(self.layout, self.v)
+        self.margin, self.residual, self.run, self.count = 0.0, inf, 0, 0
+
+    def _restart(self, v: np.ndarray) -> None:
+        self.v = self.safe = v
+        self.residual, self.run = inf, 0
+        self.anderson.forget(everything=True)
+
+    def project(self, limit: int) -> np.ndarray:
+        """Take an exact step from v, and return its x."""
+        guess = self.projection.near(self.v) if self.run else None
+        self.projection, self.count = Projection(self.layout, self.v), self.count + 1
+        x, self.g = self.equations.project(self.v, self.projection.z, self.margin)
+        size = float(np.linalg.norm(self.g))
+        if not size <= 2 * self.residual and self.count < limit:
+            self._restart(self.safe)  # the shortcuts have overshot; a plain step never does
+            return self.project(limit)
+        self.residual, self.safe = size, self.v + self.g
+        if guess is None:
+            self.run = 2 * (self.count >= WARM_UP)
+        else:
+            miss = np.linalg.norm(guess - self.projection.z)
+            self.run = self.run // 2 if miss > size else min(self.run + int(miss < size / 2), LONGEST_RUN)
+            if miss > size / 3:
+                self.anderson.forget(everything=False)
+        return x
+
+    def coast(self, limit: int) -> None:
+        """Move on by the exact step, and then by a run of linearised ones."""
+        self.v = self.anderson.step(self.v, self.g)
+        for _ in range(min(self.run, limit - 1 - self.count)):
+            g = self.equations.project(self.v, self.projection.near(self.v), self.margin)[1]
+            self.v, self.count = self.anderson.step(self.v, g), self.count + 1
+
+    def reweigh(self, weights: np.ndarray) -> None:
+        """Multiply each cone's weight, keeping its Q and its dual."""
+        self.equations.rescale(self.equations.scales * np.sqrt(weights))
+        z, factors = self.projection.z, np.sqrt(weights)[self.layout.element_cones]
+        self._restart(z * factors - (z - self.v) / factors)
+
+    def grams(self) -> list[np.ndarray]:
+        """Each group's Q."""
+        unscaled = (self.projection.z + self.g) / self.equations.scales[self.layout.element_cones]
+        unscaled[self.layout.diagonal] += self.margin
+        return [group.view(unscaled) for group in self.layout.groups]
+
+    @property
+    def reach(self) -> float:
+        """The largest cone's |g|, in the units of its Q."""
+        return float((self.layout.lengths(self.g) / self.equations.scales).max())
+
+    @property
+    def is_feasible(self) -> bool:
+        try:
+            return self.reach < NEAR**2 * self.margin and bool([np.linalg.cholesky(Q) for Q in self.grams()])
+        except np.linalg.LinAlgError:
+            return False
 
 
 @dataclass(frozen=True)
 class _Check:
-    """How good an iterate with an exact projection is."""
+    """How good the iterate of an exact step is."""
 
-    value: float
+    bound: float
     prices: np.ndarray
-    doubt: float  # how far the error in the dual may leave the value above the optimum
-    allowed: float  # half the tolerance, in units of the objective
-    margin: float  # the margin that costs that much
-    reach: float  # the largest cone's |g|, in the units of its Q
+    margin: float  # the margin that costs its share of the tolerance
+    is_settled: bool  # whether the dual's error is within its share
+    distance: float  # about 1 at convergence
 
     @classmethod
-    def of(cls, equations: Equations, projection: Projection, x: np.ndarray, g: np.ndarray, tol: float) -> "_Check":
-        layout, z = equations.layout, projection.z
+    def of(cls, walk: _Walk, x: np.ndarray, tol: float) -> "_Check":
+        equations, layout, z = walk.equations, walk.layout, walk.projection.z
         value = equations.objective.value(x)
-        traces = np.bincount(layout.element_cones[layout.diagonal], (z - projection.v)[layout.diagonal])
-        prices, lengths = equations.scales * traces, layout.lengths(g)
-        allowed = tol / 2 * (abs(value) + FLOOR)
+        traces = np.bincount(layout.element_cones[layout.diagonal], z[layout.diagonal] - walk.v[layout.diagonal])
+        prices, third = equations.scales * traces, tol / 3 * (abs(value) + FLOOR)
         # The second term stands for the second-order cost, which remains where no cone is active.
-        margin = allowed / (prices.sum() + np.sqrt(allowed * len(layout.diagonal)))
-        doubt = DUAL_SHARE * lengths @ layout.lengths(z)
-        return cls(value, prices, doubt, allowed, margin, (lengths / equations.scales).max())
-
-    @property
-    def distance(self) -> float:
-        """About 1 at convergence."""
-        return max(self.doubt / self.allowed, self.reach / (NEAR * self.margin), 1e-3)
-
-
-def _is_definite(stacks: list[np.ndarray]) -> bool:
-    try:
-        for stack in stacks:
-            np.linalg.cholesky(stack)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+        margin = third / (prices.sum() + np.sqrt(third * len(layout.diagonal)))
+        doubt = (np.take(DUAL_SHARE, equations.has_offset) * layout.lengths(walk.g)) @ layout.lengths(z)
+        distance = max(doubt / (2 * third), walk.reach / (NEAR * margin), 1e-3)
+        return cls(value - walk.margin * prices.sum() - doubt, prices, margin, bool(doubt < 2 * third), distance)
 
 
 def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
@@ -77,65 +131,48 @@ def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
     (then, earlier), (now, distance) = history[len(history) // 2], history[-1]
     if now < max(patience / 8, FIRST_VERDICT):
         return False
-    return now > 2 * patience or log(distance) * (now - then) > patience * log(earlier / distance)
+    return now > 2 * patience or log(distance / NEAR) * (now - then) > patience * log(earlier / distance)
 
 
 def solve(program: Program, settings: Settings) -> Solution:
-    equations, tol, limit = Equations(program), settings.tol or TOL, settings.max_iter or MAX_ITER
-    layout = equations.layout
-    v = safe = np.zeros(len(layout.element_cones))
-    anderson, projection = Anderson(len(v)), Projection(layout, v)
-    margin, residual, run, next_exact, next_balance = 0.0, inf, 0, 0, FIRST_BALANCE
+    walk, tol, limit = _Walk(Equations(program)), settings.tol or TOL, settings.max_iter or MAX_ITER
     history: list[tuple[int, float]] = []
+    next_balance, finishing = WARM_UP, False
+    while walk.count < min(WARM_UP, limit) - 1:
+        walk.project(limit)
+        walk.coast(limit)
 
-    for iteration in range(1, limit + 1):
-        if iteration < min(next_exact, limit):
-            v = anderson.step(v, equations.project(v, projection.near(v), margin)[1])
-            continue
-        guess, projection = projection.near(v) if run else None, Projection(layout, v)
-        z = projection.z
-        x, g = equations.project(v, z, margin)
-        if not (size := float(np.linalg.norm(g))) <= 2 * residual and iteration < limit:
-            v, residual, run = safe, inf, 0  # the shortcuts have overshot; a plain step never does
-            anderson.forget(everything=True)
-            continue
-        residual, safe = size, v + g
-        if guess is not None:  # lengthen the runs of linearised projections while they stay true
-            miss = np.linalg.norm(guess - z)
-            run = run // 2 if miss > size else min(run + int(miss < size / 2), LONGEST_RUN)
-            if miss > size / 3:
-                anderson.forget(everything=False)
-        elif iteration >= WARM_UP:
-            run = 2
-        next_exact = iteration + run + 1
+    while True:
+        x = walk.project(limit)
+        if not finishing:  # the finish no longer says anything about the dual
+            check = _Check.of(walk, x, tol)
+            steady = 1 / MARGIN_DRIFT < walk.margin / check.margin < MARGIN_DRIFT
+        history.append((walk.count, min(check.distance, history[-1][1] if history else inf)))
+        if settings.progress:
+            settings.progress(walk.count, tol * (walk.reach / NEAR / walk.margin if finishing else check.distance))
+        converged = steady and check.is_settled and walk.is_feasible
+        stalled = walk.count > 3 * settings.patience if finishing else _is_hopeless(history, settings.patience)
+        if converged or stalled or walk.count >= limit:
+            break
 
-        if iteration >= min(WARM_UP, limit):
-            check = _Check.of(equations, projection, x, g, tol)
-            history.append((iteration, min(check.distance, history[-1][1] if history else inf)))
-            if settings.progress:
-                settings.progress(check.distance * tol)
-            steady = 1 / MARGIN_DRIFT < margin / check.margin < MARGIN_DRIFT
-            near = steady and check.doubt < check.allowed and check.distance < NEAR
-            converged = near and _is_definite(equations.grams(z + g, margin))
-            if converged or iteration == limit or _is_hopeless(history, settings.patience):
-                break
-            if not steady or check.distance > 2 * NEAR:
-                margin = check.margin
-        if iteration >= next_balance:
-            next_balance *= 2
-            factors = np.sqrt(np.clip(BALANCE * projection.dual_over_primal(), 1 / 10, 10))
-            if np.abs(np.log(factors)).max() > log(IMBALANCE) / 2:
-                equations.rescale(equations.scales * factors)
-                v = safe = z * factors[layout.element_cones] - (z - v) / factors[layout.element_cones]
-                residual, run, next_exact = inf, 0, 0
-                anderson.forget(everything=True)
-                continue
-        v = anderson.step(v, g)
+        weights = np.ones(len(program.cones))
+        if not finishing and steady and check.is_settled and FINISH_FROM[0] < check.distance < FINISH_FROM[1]:
+            finishing, weights = True, FINISH_WEIGHT * weights
+        elif not finishing:
+            walk.margin = check.margin if not steady or check.distance > 2 * NEAR else walk.margin
+            if walk.count >= next_balance:
+                next_balance *= 2
+                ratios = np.take(BALANCE, walk.equations.has_offset) * walk.projection.dual_over_primal()
+                weights = np.clip(ratios, 1 / 10, 10)
+        if np.abs(np.log(weights)).max() > log(IMBALANCE):
+            walk.reweigh(weights)
+        else:
+            walk.coast(limit)
 
-    by_family: list[list[np.ndarray]] = [[] for _ in program.families()]
-    for group, Q in zip(layout.groups, equations.grams(z + g, margin)):
+    families = program.families()
+    by_family: list[list[np.ndarray]] = [[] for _ in families]
+    for group, Q in zip(walk.layout.groups, walk.grams()):
         by_family[group.family].append(group.weights[:, None] * psd_factors(Q))
-    prices = ungroup(program.families(), np.split(check.prices, np.cumsum([len(stacks[0]) for stacks in by_family])))
-    bound = check.value - margin * check.prices.sum() - check.doubt
-    grams = ungroup(program.families(), (zip(*stacks) for stacks in by_family))
-    return Solution(x, grams, prices, bound, iteration, "splitting", bool(converged))
+    factors = ungroup(families, (zip(*stacks) for stacks in by_family))
+    prices = ungroup(families, np.split(check.prices, np.cumsum([len(members) for members in families])))
+    return Solution(x, factors, prices, check.bound, walk.count, "splitting", bool(converged))
