@@ -20,7 +20,7 @@ from sosreg.solvers.objective import relative
 from sosreg.solvers.program import Program, Settings, Solution, ungroup
 from sosreg.solvers.row_steps import RowIterate
 
-TOL = 1e-7
+TOL = 1e-6
 MAX_ITER = 100
 STALL = 6  # iterations without a better iterate before the method gives up
 REFINEMENTS = 1  # of each step, once rounding matters

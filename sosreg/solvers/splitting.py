@@ -123,7 +123,8 @@ class _Check:
         margin = third / (prices.sum() + np.sqrt(third * len(layout.diagonal)))
         doubt = (np.take(DUAL_SHARE, equations.has_offset) * layout.lengths(walk.g)) @ layout.lengths(z)
         distance = max(doubt / (2 * third), walk.reach / (NEAR * margin), 1e-3)
-        return cls(value - walk.margin * prices.sum() - doubt, prices, margin, bool(doubt < 2 * third), distance)
+        bound = value - (z - walk.v) @ walk.g - walk.margin * prices.sum() - doubt
+        return cls(bound, prices, margin, bool(doubt < 2 * third), distance)
 
 
 def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:

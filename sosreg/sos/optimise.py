@@ -14,7 +14,7 @@ from sosreg.sos.repair import Candidate, interior, repair
 
 OPTIMAL = 1e-4  # a fit this close to the optimum, relatively, needs no warning and no second solver
 EXACT = 1e-9  # least squares is the answer if its certificate costs no more than this
-BINDING = 3e-5  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
+BINDING = 1e-4  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
 TOUCHING = 1e-9  # an eigenvalue above minus this may be a zero, rounded
 
 
