@@ -117,6 +117,7 @@ def _means(powers: np.ndarray) -> np.ndarray:
     return np.divide(1.0, 1.0 - powers**2, out=np.zeros(powers.shape), where=powers % 2 == 0)
 
 
+@lru_cache(maxsize=64)
 def means(n: int, degree: int) -> np.ndarray:
     """The mean of each basis function over the unit box."""
     return _means(monomial_basis(n, degree)).prod(axis=1)

@@ -11,13 +11,15 @@ with a support function, which is convex. A face past which no such choice keeps
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import product
 from math import inf
 
 import numpy as np
+import scipy.sparse as sp
 
 from sosreg.polynomials import Polynomial, bernstein, chebyshev
-from sosreg.polynomials.monomials import basis_size, positions
+from sosreg.polynomials.monomials import monomial_basis, positions
 from sosreg.regression.envelope import Envelope
 from sosreg.shapes import Inequality
 from sosreg.sos.presolve import nearest
@@ -41,6 +43,18 @@ def _bounds(inequalities: Sequence[Inequality], kind: str, feature: int | None =
     return max((each.lower for each in chosen), default=-inf), min((each.upper for each in chosen), default=inf)
 
 
+@lru_cache(maxsize=32)
+def _face_map(n: int, degree: int) -> sp.csr_array:
+    """The map from a polynomial's coefficients to those of its derivative across each face, on that face."""
+    exponents = monomial_basis(n, max(degree - 1, 0))
+    size, blocks = len(exponents), []
+    for side, i in product(SIDES, range(n)):
+        places = positions(np.delete(exponents, i, axis=1))
+        restrict = sp.csr_array((float(side) ** exponents[:, i], (places, np.arange(size))))
+        blocks.append(restrict @ chebyshev.derivative_map(n, degree, (i,))[:size])
+    return sp.vstack(blocks, format="csr")
+
+
 class Continuation:
     def __init__(self, polynomial: Polynomial, inequalities: Sequence[Inequality]) -> None:
         self.polynomial, self.box = polynomial, polynomial.box
@@ -55,23 +69,19 @@ class Continuation:
     @cached_property
     def _face_slopes(self) -> np.ndarray:
         """The least, mean and greatest slope across each face, of shape (3, 2, n)."""
-        n, derivatives = self.box.n_features, [self.polynomial.derivative(i) for i in range(self.box.n_features)]
-        degree, exponents = derivatives[0].degree, derivatives[0].exponents
-        on_faces = np.zeros((2, n, basis_size(n - 1, degree)))
-        for i, derivative in enumerate(derivatives):
-            places = positions(np.delete(exponents, i, axis=1))
-            for row, side in enumerate(SIDES):
-                on_faces[row, i] = np.bincount(places, derivative.coefficients * side ** exponents[:, i])
+        n, degree = self.box.n_features, max(self.polynomial.degree - 1, 0)
+        on_faces = (_face_map(n, self.polynomial.degree) @ self.polynomial.coefficients).reshape(2, n, -1)
+        on_faces /= self.box.scale[:, None]
         low, high = bernstein.enclosure(on_faces, n - 1, degree)
         return np.array([low, on_faces @ chebyshev.means(n - 1, degree), high])
 
     def _is_linear(self, i: int) -> bool:
         """Whether the shapes make feature i linear, with one slope whatever the other features are."""
-        low, high = self._face_slopes[0, :, i].min(), self._face_slopes[2, :, i].max()
         slopes = _bounds(self.everywhere, "slope", i)
         pinned = self.box.lower[i] == self.box.upper[i] or slopes[0] == slopes[1]
-        straight = pinned or _bounds(self.everywhere, "curvature", i) == (0, 0)
-        return bool(straight and high - low <= ROUNDING * abs(high))
+        if not pinned and _bounds(self.everywhere, "curvature", i) != (0, 0):
+            return False
+        return bool(np.ptp(self._face_slopes[:, :, i]) <= ROUNDING * abs(self._face_slopes[1, 0, i]))
 
     def _find_envelope(self) -> Envelope | None:
         """The continuation of a convex or concave block of features that has a Euclidean Lipschitz bound."""

@@ -75,18 +75,19 @@ class Fold:
         summary = RowSummary.of(training, box or spec.box_for(columns, training.extent()), degree)
         return cls(spec, columns, summary, None if spec.quantile is None else training, table.take(split[1]), rule)
 
-    def losses(self, degree: int, alphas: Sequence[float]) -> np.ndarray:
+    def losses(self, degree: int, alphas: Sequence[float], roughly: bool) -> np.ndarray:
         """The mean validation loss at each penalty."""
         with single_thread():
             problem = Problem(self.spec, self.columns, self.summary, degree, self.training)
-            distinct = alphas if degree > 1 else alphas[:1]  # a plane has no curvature to penalise
-            predictors = [problem.estimate(alpha) for alpha in distinct]
+            # Each fit starts from the one before, so the penalties go in order. A plane has no curvature to penalise.
+            distinct, places = np.unique(np.multiply(alphas, degree > 1), return_inverse=True)
+            predictors = [problem.estimate(alpha, roughly) for alpha in distinct]
             residuals = self._residuals(predictors)
         if self.spec.quantile is None:
             losses = residuals**2
         else:
             losses = np.abs(residuals) if self.spec.loss == "absolute_error" else pinball(residuals, self.spec.quantile)
-        return np.resize(np.average(losses, axis=1, weights=self.validation.weights), len(alphas))
+        return np.average(losses, axis=1, weights=self.validation.weights)[places]
 
     def _residuals(self, predictors: list[Predictor]) -> np.ndarray:
         """Validation residuals, one row a predictor. They share the basis at each row."""

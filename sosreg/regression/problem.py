@@ -160,10 +160,10 @@ class Problem:
         # Only the constant can have moved, and only where no shape concerns the value.
         return Model(predictor, replace(optimum.certificate, polynomial=predictor.polynomial), diagnostics)
 
-    def estimate(self, alpha: float) -> Predictor:
+    def estimate(self, alpha: float, roughly: bool) -> Predictor:
         """The same fit without its certificate, for validation."""
         objective = self.objective(alpha)
-        found: Solution | Optimum | None = self.optimiser.estimate(objective, self.rows)
+        found: Solution | Optimum | None = self.optimiser.estimate(objective, self.rows, roughly)
         if found is None:
             found = self.optimiser.certify(objective, self.rows)
             self._warn_if_short(found)

@@ -23,6 +23,7 @@ from sosreg.sos.presolve import ShapeConflictError
 from sosreg.sos.repair import interior
 
 DEFAULT_ALPHAS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
+TOO_CLOSE = 3e-4  # rough solves cannot rank losses that are this close, so those are solved again in full
 HIGHEST_DEGREE = 6
 MOST_COEFFICIENTS = 130  # a default search fits each degree dozens of times; this keeps it to seconds
 MOST_QUADRATIC_COEFFICIENTS = 350  # quadratics have far smaller certificates
@@ -175,13 +176,28 @@ class SOSRegressorCV(BaseSOSRegressor):
     def _losses(self, recipes: list[tuple[Any, ...]], degrees: list[int], alphas: list[float]) -> np.ndarray:
         """The validation losses, of shape (folds, degrees, alphas)."""
         folds = Parallel(self.n_jobs, prefer="threads")(delayed(Fold.of)(*recipe) for recipe in recipes)
-        tasks = [delayed(fold.losses)(degree, alphas) for fold, degree in product(folds, degrees)]
-        finished = Parallel(self.n_jobs, return_as="generator")(tasks)
-        if self.verbose:
-            from tqdm.auto import tqdm
+        losses = np.empty((len(folds), len(degrees), len(alphas)))
 
-            finished = tqdm(finished, desc="Folds and degrees", total=len(tasks))
-        return np.array(list(finished)).reshape(len(folds), len(degrees), len(alphas))
+        def score(wanted: np.ndarray, roughly: bool) -> None:
+            places = [(k, d) for k in range(len(folds)) for d in np.flatnonzero(wanted.any(axis=1))]
+            tasks = [
+                delayed(folds[k].losses)(degrees[d], np.compress(wanted[d], alphas).tolist(), roughly)
+                for k, d in places
+            ]
+            finished = Parallel(self.n_jobs, return_as="generator")(tasks)
+            if self.verbose:
+                from tqdm.auto import tqdm
+
+                finished = tqdm(finished, desc="Candidates" if roughly else "Finalists", total=len(tasks))
+            for found, (k, d) in zip(finished, places):
+                losses[k, d, wanted[d]] = found
+
+        score(np.ones(losses.shape[1:], dtype=bool), roughly=True)
+        mean = losses.mean(axis=0)
+        close = mean <= (1 + TOO_CLOSE) * mean.min()
+        if close.sum() > 1:
+            score(close, roughly=False)
+        return losses
 
 
 def _feasible(spec: Specification, columns: Columns, summary: RowSummary, degrees: list[int]) -> list[int]:

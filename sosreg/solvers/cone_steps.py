@@ -10,7 +10,7 @@ where r = A(Lambda) - L x - offset and C linearises Q S = target I. The map A is
 Shapes: R (F, J, s, s) for each stack;  y, r (F, equations);  L (F, equations, N).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Self
 
@@ -125,6 +125,10 @@ class ConeIterate:
         operator = plain.equations([cone.operator @ axes for cone in cones])
         offset = plain.equations([cone.offset[:, None] for cone in cones])[:, :, 0]
         return cls(_Group(plain, padding, operator, offset), np.zeros(len(axes)), START_DUAL * plain.start, scaling)
+
+    def rotated(self, rotation: np.ndarray, x: np.ndarray) -> "ConeIterate":
+        """The same iterate, for variables whose axes are the columns of `rotation`."""
+        return ConeIterate(replace(self.group, operator=self.group.operator @ rotation), x, self.y, self.scaling)
 
     def linearise(self, careful: bool) -> "_System":
         return _System(self, careful)

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from sosreg.solvers.cone_steps import ConeIterate, groups
 from sosreg.solvers.factorise import cholesky
-from sosreg.solvers.objective import relative
+from sosreg.solvers.objective import Quadratic, relative
 from sosreg.solvers.program import Program, Settings, Solution, ungroup
 from sosreg.solvers.row_steps import RowIterate
 
@@ -24,64 +24,93 @@ TOL = 1e-6
 MAX_ITER = 100
 STALL = 6  # iterations without a better iterate before the method gives up
 REFINEMENTS = 1  # of each step, once rounding matters
+COVERED = 30.0  # an earlier iterate serves if its new imbalance is under this multiple of its gap
 SETTLED = 1e-12  # a residual below this is rounding
 
 
 @dataclass(frozen=True)
 class _Iterate:
+    axes: np.ndarray
     x: np.ndarray
     length: float  # of the step that led here
     parts: list[Any]  # ConeIterate and RowIterate have the same methods
 
 
-def solve(program: Program, settings: Settings) -> Solution:
-    spectrum = program.objective.spectrum
-    P, q = spectrum.curvatures, spectrum.linear
-    grouped = groups(program)
-    parts: list[Any] = [ConeIterate.start([program.cones[i] for i in members], spectrum.axes) for members in grouped]
-    if program.rows is not None:
-        parts.append(RowIterate.start(program.rows, spectrum.axes))
-    point = best = _Iterate(np.zeros(len(q)), 0.0, parts)
-    tol = settings.tol or TOL
-    least_error, least_gap, bound, best_iteration = np.inf, np.inf, -np.inf, 0
-    least_residual, last_repair, careful = np.inf, np.inf, False
+class _Measure:
+    """How far an iterate is from the optimum."""
 
-    for iteration in range((settings.max_iter or MAX_ITER) + 1):
-        x, parts = point.x, point.parts
-        residual = P * x - q - sum(part.force for part in parts)
-        gap = sum(part.gap for part in parts)
-        value = x @ (P * x / 2 - q) + program.objective.constant + sum(part.loss for part in parts)
-        uncertainty = gap + np.abs(residual) @ (np.abs(x) + 1 / max(len(x), 1))
+    def __init__(self, point: _Iterate, objective: Quadratic) -> None:
+        x, parts, spectrum = point.x, point.parts, objective.spectrum
+        gradient = spectrum.curvatures * x - spectrum.linear
+        self.residual = gradient - sum([part.force for part in parts])
+        self.gap = sum([part.gap for part in parts])
+        self.value = float(x @ (gradient - spectrum.linear)) / 2 + objective.constant + sum([p.loss for p in parts])
+        self.imbalance = float(np.abs(self.residual) @ (np.abs(x) + 1 / max(len(x), 1)))
         # A residual in the equations costs its size times the multipliers when the certificate is repaired.
-        repair = sum(part.repair_cost for part in parts)
-        if not np.isfinite(uncertainty + repair):
-            break
-        error = relative(uncertainty + repair, value)
-        if uncertainty + repair < least_gap:
-            best, least_error, least_gap, best_iteration = point, error, uncertainty + repair, iteration
-            bound = value - uncertainty
-        # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
-        if SETTLED < (size := np.abs(residual).max()) < 0.9 * least_residual:
-            least_residual, best_iteration = size, iteration
-        # A step of length t shrinks the equations' residual by 1 - t. If it does not, rounding has taken over.
-        careful = careful or (repair > 2 * (1 - point.length) * last_repair and repair > gap / 10 and iteration > 3)
-        last_repair = repair
-        if settings.progress:
-            settings.progress(iteration, error)
-        stalled = iteration >= best_iteration + STALL or (careful and uncertainty < repair / 100)
-        if error <= tol or stalled or iteration == (settings.max_iter or MAX_ITER):
-            break
+        self.repair = sum([part.repair_cost for part in parts])
+        self.total = self.gap + self.imbalance + self.repair
+        self.error = relative(self.total, self.value)
+
+
+def _start(program: Program, settings: Settings) -> list[_Iterate]:
+    """The iterates to go on from. Of another objective's, the last whose gap still covers the change is the best."""
+    objective = program.objective
+    axes = objective.spectrum.axes
+    trail = [each for each in settings.trail or () if isinstance(each, _Iterate)]
+    while len(trail) > 1:
+        last = trail.pop()
+        x = last.axes @ last.x
+        residual = objective.P @ x - objective.q - last.axes @ sum([part.force for part in last.parts])
+        if np.abs(residual @ axes) @ np.abs(x @ axes) < COVERED * sum([part.gap for part in last.parts]):
+            return [
+                *trail,
+                _Iterate(axes, x @ axes, 0.0, [p.rotated(last.axes.T @ axes, x @ axes) for p in last.parts]),
+            ]
+    parts: list[Any] = [ConeIterate.start([program.cones[i] for i in members], axes) for members in groups(program)]
+    if program.rows is not None:
+        parts.append(RowIterate.start(program.rows, axes))
+    return [_Iterate(axes, np.zeros(len(axes)), 0.0, parts)]
+
+
+def solve(program: Program, settings: Settings) -> Solution:
+    objective, tol, limit = program.objective, settings.tol or TOL, settings.max_iter or MAX_ITER
+    trail = _start(program, settings)
+    point = best = trail[-1]
+    now = best_measure = _Measure(point, objective)
+    iteration, last_progress, least_imbalance, careful = 0, 0, np.inf, False
+
+    while now.error > tol and iteration < min(limit, last_progress + STALL):
         try:
-            point = _step(point, P, residual, gap, careful)
+            point = _step(point, objective.spectrum.curvatures, now.residual, now.gap, careful)
         except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
             break
+        before, now, iteration = now, _Measure(point, objective), iteration + 1
+        if settings.progress:
+            settings.progress(iteration, now.error)
+        if settings.trail is not None and program.rows is None:
+            trail.append(point)
+        if now.total < best_measure.total:
+            best, best_measure, last_progress = point, now, iteration
+        # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
+        if SETTLED < (size := np.abs(now.residual).max()) < 0.9 * least_imbalance:
+            least_imbalance, last_progress = size, iteration
+        # A step of length t shrinks the equations' residual by 1 - t. If it does not, rounding has taken over.
+        careful = careful or (now.repair > max(2 * (1 - point.length) * before.repair, now.gap / 10) and iteration > 3)
+        if careful and now.gap + now.imbalance < now.repair / 100:
+            break
 
-    factors = ungroup(grouped, (part.factors() for part in best.parts))
-    prices = ungroup(grouped, (part.prices() for part in best.parts))
-    effects = None if program.rows is None else best.parts[-1].effects
-    converged = least_error <= tol
-    x = spectrum.axes @ best.x
-    return Solution(x, factors, prices, bound, max(iteration, 1), "interior_point", converged, effects)
+    grouped = groups(program)
+    return Solution(
+        best.axes @ best.x,
+        ungroup(grouped, (part.factors() for part in best.parts)),
+        ungroup(grouped, (part.prices() for part in best.parts)),
+        best_measure.value - best_measure.gap - best_measure.imbalance,
+        max(iteration, 1),
+        "interior_point",
+        best_measure.error <= tol,
+        None if program.rows is None else best.parts[-1].effects,
+        trail if program.rows is None else (),
+    )
 
 
 def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, careful: bool) -> _Iterate:
@@ -107,4 +136,4 @@ def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, care
     # Stay further from the boundary after a short step, which is a sign of poor centring.
     length = min(1.0, (0.9 + 0.09 * min(limit, 1.0)) * limit)
     x = point.x + length * dx
-    return _Iterate(x, length, [part.advance(step, length, x) for part, step in zip(point.parts, steps)])
+    return _Iterate(point.axes, x, length, [part.advance(step, length, x) for part, step in zip(point.parts, steps)])

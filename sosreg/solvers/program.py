@@ -138,6 +138,7 @@ class Settings:
     max_iter: int | None = None
     progress: Progress | None = None
     patience: float = np.inf  # the number of iterations that cost as much as the solver that would take over
+    trail: Sequence[Any] | None = None  # of a solution with the same cones, to start from; () just asks for a trail
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Solution:
     solver: str
     converged: bool
     effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
+    trail: Sequence[Any] = ()  # the solver's own iterates, if the settings asked for them
 
 
 def psd_factors(Q: np.ndarray) -> np.ndarray:

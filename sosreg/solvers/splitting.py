@@ -104,6 +104,15 @@ class _Walk:
 
 
 @dataclass(frozen=True)
+class _Place:
+    """Where a walk stood, for the walk of a similar objective to start from."""
+
+    scales: np.ndarray
+    v: np.ndarray
+    margin: float
+
+
+@dataclass(frozen=True)
 class _Check:
     """How good the iterate of an exact step is."""
 
@@ -139,6 +148,10 @@ def solve(program: Program, settings: Settings) -> Solution:
     walk, tol, limit = _Walk(Equations(program)), settings.tol or TOL, settings.max_iter or MAX_ITER
     history: list[tuple[int, float]] = []
     next_balance, finishing = WARM_UP, False
+    for earlier in settings.trail or ():
+        if isinstance(earlier, _Place):
+            walk.equations.rescale(earlier.scales)
+            walk.v, walk.margin = earlier.v, earlier.margin
     while walk.count < min(WARM_UP, limit) - 1:
         walk.project(limit)
         walk.coast(limit)
@@ -146,7 +159,7 @@ def solve(program: Program, settings: Settings) -> Solution:
     while True:
         x = walk.project(limit)
         if not finishing:  # the finish no longer says anything about the dual
-            check = _Check.of(walk, x, tol)
+            check, place = _Check.of(walk, x, tol), _Place(walk.equations.scales, walk.v, walk.margin)
             steady = 1 / MARGIN_DRIFT < walk.margin / check.margin < MARGIN_DRIFT
         history.append((walk.count, min(check.distance, history[-1][1] if history else inf)))
         if settings.progress:
@@ -176,4 +189,4 @@ def solve(program: Program, settings: Settings) -> Solution:
         by_family[group.family].append(group.weights[:, None] * psd_factors(Q))
     factors = ungroup(families, (zip(*stacks) for stacks in by_family))
     prices = ungroup(families, np.split(check.prices, np.cumsum([len(members) for members in families])))
-    return Solution(x, factors, prices, check.bound, walk.count, "splitting", bool(converged))
+    return Solution(x, factors, prices, check.bound, walk.count, "splitting", bool(converged), None, [place])

@@ -1,7 +1,7 @@
 """Minimise an objective over the polynomials that have some shapes, and certify the answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sosreg.sos.encoding import Encoding
 from sosreg.sos.repair import Candidate, interior, repair
 
 OPTIMAL = 1e-4  # a fit this close to the optimum, relatively, needs no warning and no second solver
+ROUGH = 3e-4  # a gap at which validation losses are good to about 1e-4
 EXACT = 1e-9  # least squares is the answer if its certificate costs no more than this
 BINDING = 1e-4  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
 TOUCHING = 1e-9  # an eigenvalue above minus this may be a zero, rounded
@@ -35,6 +36,12 @@ def holds_at_nodes(cone: Cone, x: np.ndarray) -> bool:
     return bool(np.linalg.eigvalsh(values[:, entries(cone.side)[2]]).min() > -TOUCHING)
 
 
+def _is_plainly_feasible(cone: Cone, x: np.ndarray) -> bool:
+    """A quick sufficient test: the constant matrix outweighs the other coefficients."""
+    matrices = (cone.operator @ x + cone.offset).reshape(-1, cone.space.size).T[:, entries(cone.side)[2]]
+    return bool(np.linalg.eigvalsh(matrices[0] - np.diag(np.abs(matrices[1:]).sum(axis=(0, 1)))).min() >= 0)
+
+
 def _match(cone: Cone, x: np.ndarray, factors: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
     """Factors of the Gram matrices nearest to the given ones (or to zero) that meet the cone's equations at x."""
     space, m = cone.space, cone.side
@@ -54,6 +61,7 @@ class Optimiser:
         self.encoding, self.solver, self.settings = encoding, solver, settings
         self.cones = encoding.cones(len(encoding.free) + n_extra)
         self.inside = interior(encoding)
+        self._trail: Sequence[object] = ()
         self.enough = max(OPTIMAL, 10 * (settings.tol or 0))
 
     def certify(self, objective: Quadratic, rows: QuantileRows | None = None) -> Optimum:
@@ -73,12 +81,22 @@ class Optimiser:
             )
         return best
 
-    def estimate(self, objective: Quadratic, rows: QuantileRows | None = None) -> Solution | None:
-        """The optimum without its certificate, for a fit that is only scored; None if that takes the full path."""
-        program = Program(objective, self.cones, rows)
-        if rows is None and not self.cones:
+    def estimate(self, objective: Quadratic, rows: QuantileRows | None, roughly: bool) -> Solution | None:
+        """The optimum without its certificate, for a fit that is only scored; None if that takes the full path.
+
+        Each call starts from the one before it.
+        """
+        if rows is None and all(_is_plainly_feasible(cone, objective.minimiser) for cone in self.cones):
             return Solution(objective.minimiser, [], [], 0.0, 1, "least_squares", True)
-        return next((each for each in solvers.attempts(program, self.solver, self.settings) if each.converged), None)
+        # On ill-conditioned rows, a small gap in the objective can hide a large change in the predictions.
+        rough = roughly and rows is None and objective.is_well_conditioned
+        settings = replace(self.settings, trail=self._trail, tol=self.settings.tol or (ROUGH if rough else None))
+        found = (
+            solvers.attempts(Program(objective, self.cones, rows), self.solver, settings) if len(objective.q) else ()
+        )
+        solution = next((each for each in found if each.converged), None)
+        self._trail = solution.trail if solution else ()
+        return solution
 
     def _solve(self, program: Program) -> Optimum:
         found = []
