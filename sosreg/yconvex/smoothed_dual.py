@@ -18,11 +18,13 @@ from sosreg.yconvex.grouping import groups
 SAMPLE_ROWS = 4000  # enough for the early stages, or SAMPLE_ROWS_A_POINT if that is more
 SAMPLE_ROWS_A_POINT = 20
 UNDECIDED_A_POINT = 6  # the exact step is quick once so few rows are undecided
+GROUPS_A_POINT = 25  # or once tied rows form so few groups
 FEWEST_UNDECIDED = 200
 GROWTH = 3.0  # of tau at each stage: Newton's method follows it in two or three steps
 MOST_STAGES = 20
 MOST_STEPS = 10  # in a stage; the exact step mends what is left
 RETREAT = 2  # stages to go back when the sample's prices are too sharp a start for all the rows
+TRIAL_STEPS = 3  # that must halve the excess demand, or the start is too sharp
 SLOW = 0.6  # tied rows never decide: a stage that leaves this share of the undecided prompts a count of the groups,
 STALL = 0.99  # and one that leaves this share of the groups is the last,
 SOFT = 0.9  # unless this share of the rows are still undecided or alone in their groups
@@ -57,12 +59,21 @@ def _evaluate(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, prices
 
 
 def _newton(
-    A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, prices: np.ndarray, tau: float
+    A: np.ndarray,
+    B: np.ndarray,
+    p: np.ndarray,
+    q: np.ndarray,
+    prices: np.ndarray,
+    tau: float,
+    may_retreat: bool = False,
 ) -> tuple[np.ndarray, float, bool]:
     """Better prices at this tau, the number of undecided rows, and whether the steps converged."""
     state, trust = _evaluate(A, B, p, q, prices, tau), FIRST_TRUST
-    for _ in range(MOST_STEPS):
+    first_excess = np.abs(state.demand - q).sum()
+    for count in range(MOST_STEPS):
         excess = state.demand - q
+        if may_retreat and count == TRIAL_STEPS and np.abs(excess).sum() > first_excess / 2:
+            break
         step = np.linalg.solve(np.diag(state.demand + np.abs(excess) / trust + RIDGE * q) - state.overlap, excess)
         step -= q @ step
         if np.abs(excess).sum() * len(p) < CLOSE_ENOUGH * len(q):
@@ -82,8 +93,9 @@ def _anneal(
 ) -> list[tuple[np.ndarray, float]]:
     """The prices and tau of each stage, from the last of the starts at which Newton's method converges."""
     columns, k = np.vstack([A.T, np.ones(len(A))]), len(q)
-    for start, tau in starts[::-RETREAT]:
-        prices, undecided, converged = _newton(columns, B, p, q, start, tau)
+    for i in range(len(starts) - 1, -1, -RETREAT):
+        start, tau = starts[i]
+        prices, undecided, converged = _newton(columns, B, p, q, start, tau, may_retreat=i >= RETREAT)
         if converged:
             break
     stages, n_groups = [(prices, tau)], np.inf
@@ -93,7 +105,7 @@ def _anneal(
         stages.append((prices, tau))
         if SLOW * before < undecided < SOFT * len(p):
             n_groups, earlier = groups(A, B, prices, np.full((k, k), REACH / tau))[1].max() + 1, n_groups
-            if STALL * earlier < n_groups < SOFT * len(p):
+            if STALL * earlier < n_groups < SOFT * len(p) or n_groups < GROUPS_A_POINT * k:
                 break
     return stages
 
