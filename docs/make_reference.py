@@ -6,8 +6,22 @@ from functools import cached_property
 from pathlib import Path
 
 import sosreg
+from sosreg.shapes import Shape
 
 MODULES = [sosreg, sosreg.production, sosreg.baselines, sosreg.plotting, sosreg.datasets, sosreg.yconvex]
+INTERNAL = {
+    "evaluate",
+    "exact_map",
+    "map_rows",
+    "matrices",
+    "options",
+    "pieces",
+    "renamed",
+    "require_inside",
+    "rows",
+    "scale",
+    "sections",
+}
 PATH = Path(__file__).with_name("reference.md")
 
 
@@ -36,10 +50,10 @@ def members(kind):
     for name, member in found.items():
         function = getattr(member, "__func__", getattr(member, "fn", member))
         is_attribute = isinstance(member, property | cached_property)
-        if (name == "__call__" or not name.startswith("_")) and (is_attribute or inspect.isfunction(function)):
-            if function.__doc__ and not re.fullmatch(r"set_\w+_request", name):
-                arguments = "" if is_attribute else signature(function).replace("(cls, ", "(")
-                yield name, arguments, inspect.cleandoc(function.__doc__)
+        is_public = name == "__call__" or not (re.fullmatch(r"_.*|set_\w+_request", name) or name in INTERNAL)
+        if is_public and (is_attribute or inspect.isfunction(function)) and function.__doc__:
+            arguments = "" if is_attribute else signature(function).replace("(cls, ", "(")
+            yield name, arguments, inspect.cleandoc(function.__doc__)
 
 
 def reference():
@@ -50,7 +64,7 @@ def reference():
         for name in module.__all__:
             item = getattr(module, name)
             parts += [f"### `{name}{signature(item)}`", markdown(inspect.getdoc(item))]
-            for member in members(item) if inspect.isclass(item) else ():
+            for member in members(item) if inspect.isclass(item) and not issubclass(item, Shape) else ():
                 if member not in seen:  # an inherited member stands once, under the first class that has it
                     seen.add(member)
                     parts += [f"#### `{name}.{member[0]}{member[1]}`", markdown(member[2])]

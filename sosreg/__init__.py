@@ -1,12 +1,10 @@
 """Polynomial regression whose shape is proved by a sum-of-squares certificate."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from sosreg.polynomials import Box, Polynomial, monomial_basis
 from sosreg.regression.estimator import SOSRegressor
-from sosreg.regression.selection import SOSRegressorCV
-from sosreg.regression.storage import load
 from sosreg.shapes import (
     Bounded,
     Concave,
@@ -20,9 +18,13 @@ from sosreg.shapes import (
     Supermodular,
 )
 from sosreg.sos.certificate import Certificate
-from sosreg.sos.certify import bounds, certify
 from sosreg.sos.gram import gram_map
-from sosreg.sos.squares import sum_of_squares
+
+if TYPE_CHECKING:
+    from sosreg.regression.selection import SOSRegressorCV
+    from sosreg.regression.storage import load
+    from sosreg.sos.certify import bounds, certify
+    from sosreg.sos.squares import sum_of_squares
 
 __version__ = "0.1.0"
 __all__ = [
@@ -49,9 +51,24 @@ __all__ = [
     "sum_of_squares",
 ]
 
+# What a plain fit does not need is imported on first use, so that `import sosreg` stays quick.
+_MODULES = ("baselines", "datasets", "plotting", "production", "yconvex")
+_HOMES = {
+    "SOSRegressorCV": "regression.selection",
+    "load": "regression.storage",
+    "bounds": "sos.certify",
+    "certify": "sos.certify",
+    "sum_of_squares": "sos.squares",
+}
 
-def __getattr__(name: str) -> ModuleType:
-    """Import the outer modules on first use, so that `import sosreg` stays quick."""
-    if name in ("baselines", "datasets", "plotting", "production", "yconvex"):
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
         return import_module(f"sosreg.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"sosreg.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'sosreg' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES, *_HOMES})

@@ -11,7 +11,7 @@ from sosreg.polynomials.box import Feature, locate, require_finite
 from sosreg.polynomials.chebyshev import chunks
 
 Level = str | int | float | bool
-LARGEST = 1e150  # squares of larger numbers overflow
+LARGEST = 1e75  # a fit multiplies up to four of the user's numbers, so these and their reciprocals are the limits
 
 
 def is_frame(X: Any) -> bool:
@@ -53,7 +53,7 @@ def _numbers(column: Any, label: str) -> np.ndarray:
         return column.to_numpy(float, na_value=np.nan) if hasattr(column, "iloc") else values.astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"Column {label!r} must hold numbers ({error}). Convert it, drop it, or list it in `fixed_effects`."
+            f"Column {label!r} must hold numbers ({error}). Convert it, or if it labels rows, use `fixed_effects`."
         ) from None
 
 
@@ -130,6 +130,14 @@ class Columns:
         return Table(numbers, labels, [Factor.read(_column(X, i), self.label(i)) for i in self.fixed])
 
 
+def _require_moderate(size: float, label: str) -> None:
+    """Refuse a column whose greatest absolute value would overflow or vanish in products."""
+    if size and not 1 / LARGEST < size < LARGEST:
+        raise ValueError(
+            f"Column {label!r} has values of size {size:.0e}; rescale it to within {LARGEST:g} of 1, as a factor."
+        )
+
+
 def _vector(values: Any, name: str, n_rows: int) -> np.ndarray:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries. Drop those rows or fill them in.")
@@ -141,9 +149,9 @@ def _vector(values: Any, name: str, n_rows: int) -> np.ndarray:
         values = _numbers(values, name)
     if len(values) != n_rows:
         raise ValueError(f"X has {n_rows} rows but {name} has {len(values)}: inconsistent numbers of samples.")
-    if n_rows and not -LARGEST < float(values.min()) <= float(values.max()) < LARGEST:
+    if not np.isfinite(size := max(-float(values.min(initial=0)), float(values.max(initial=0)))):
         require_finite(values[:, None], [name])
-        raise ValueError(f"{name} has values beyond {LARGEST:g}; change its units.")
+    _require_moderate(size, name)
     return values
 
 
@@ -200,4 +208,6 @@ class Table:
         ends = np.repeat([[np.inf], [-np.inf]], len(self.numbers), axis=1)
         for _, block in self.blocks(4 * len(self.numbers)):
             ends = np.array([np.minimum(ends[0], block.min(axis=0)), np.maximum(ends[1], block.max(axis=0))])
+        for size, label in zip(np.abs(ends).max(axis=0).tolist(), self.labels) if len(self) else ():
+            _require_moderate(size, label)
         return ends

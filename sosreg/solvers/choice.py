@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from sosreg.limits import memory_limit, require_memory
-from sosreg.solvers import interior_point, splitting, via_cvxpy
+from sosreg.solvers import interior_point
 from sosreg.solvers.program import GramSpace, Program, Settings, Sizes, Solution
 
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
@@ -20,7 +20,7 @@ def _equations(space: GramSpace, side: int) -> int:
 
 def memory(name: str, n_variables: int, cones: Sizes) -> float:
     """The bytes that a solver needs at its peak, roughly."""
-    floats = 6.0 * n_variables**2
+    floats = 8.0 * n_variables**2
     for space, side in cones:
         equations = _equations(space, side)
         blocks = [(count, (side * size) ** 2) for count, size in space.dimensions]
@@ -87,6 +87,10 @@ def attempts(program: Program, solver: str, settings: Settings) -> Iterator[Solu
         if name == "interior_point":
             yield interior_point.solve(program, settings)
         elif name == "splitting":
+            from sosreg.solvers import splitting
+
             yield splitting.solve(program, replace(settings, patience=patience if len(names) > 1 else inf))
         else:
+            from sosreg.solvers import via_cvxpy
+
             yield via_cvxpy.solve(program, settings, name)

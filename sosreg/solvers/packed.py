@@ -38,7 +38,7 @@ class PackedMap:
                 ):
                     place = slice(j * width, (j + 1) * width)
                     self.A[f, p, place, place, :count] = block
-        self.unused = ~self.A.any(axis=(1, 2, 3))[:, :, None] * np.eye(e)
+        self.unused = np.eye(e) * ~self.A.reshape(F, -1, e).any(axis=1, keepdims=True)
 
     def equations(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """Each cone's array of shape (E U, columns), padded."""

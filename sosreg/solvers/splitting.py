@@ -39,7 +39,7 @@ LONGEST_RUN = 12  # of linearised projections between exact ones
 
 
 class _Walk:
-    """The iteration itself. Runs of linearised projections lie between exact ones, and lengthen while they stay true."""
+    """The iteration. Runs of linearised projections lie between exact ones, and lengthen while they stay true."""
 
     def __init__(self, equations: Equations) -> None:
         self.equations, self.layout = equations, equations.layout

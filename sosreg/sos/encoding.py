@@ -32,7 +32,7 @@ BYTES_AN_ENTRY = 1000  # the bookkeeping for one entry of a matrix inequality
 def require_basis(n: int, degree: int, extra: int = 0) -> None:
     """Refuse a polynomial whose normal equations alone would not fit in memory."""
     count = basis_size(n, degree) + extra
-    require_memory(48 * count**2, f"A polynomial of degree {degree} in {n} features ({count:,} coefficients)", SMALLER)
+    require_memory(64 * count**2, f"A polynomial of degree {degree} in {n} features ({count:,} coefficients)", SMALLER)
 
 
 @dataclass(frozen=True)

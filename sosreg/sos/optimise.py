@@ -102,7 +102,7 @@ class Optimiser:
         found = []
         for solution in solvers.attempts(program, self.solver, self.settings):
             found.append(self._repair(program, solution))
-            if found[-1].gap <= (self.settings.tol or OPTIMAL):
+            if found[-1].gap <= (2 * self.settings.tol if self.settings.tol else OPTIMAL):
                 break
         return min(found, key=lambda optimum: optimum.value)
 

@@ -84,11 +84,12 @@ def test_auto_falls_back_when_splitting_stalls():
     assert mse(model, X, y) == pytest.approx(mse(exact, X, y), rel=1e-4)
 
 
-def test_a_higher_order_matches_the_oracle_and_fits_no_worse():
-    X, y = wavy()
-    low, high = (mse(SOSRegressor(4, "convex", order=order).fit(X, y), X, y) for order in (None, 3))
-    assert high < low
-    assert high == pytest.approx(np.mean((oracle.fit(X, y, 4, [Convex()], order=3) - y) ** 2), rel=1e-5)
+def test_a_higher_order_matches_the_oracle_and_fits_better():
+    X = bowl()[0]
+    y = X.max(axis=1)
+    low, high = (mse(SOSRegressor(4, "convex", order=order).fit(X, y), X, y) for order in (None, 2))
+    assert high < 0.999 * low
+    assert high == pytest.approx(np.mean((oracle.fit(X, y, 4, [Convex()], order=2) - y) ** 2), rel=1e-5)
 
 
 @pytest.mark.parametrize("solver", ["interior_point", "splitting", "scs"])

@@ -1,6 +1,7 @@
 """Fits through partial_fit and through Dask equal the fit in memory."""
 
 import pickle
+from itertools import pairwise
 
 import dask.array as da
 import dask.dataframe as dd
@@ -39,7 +40,7 @@ def test_partial_fit_exists_only_with_a_box_and_the_squared_error():
 
 def test_chunks_add_up_and_a_bad_one_loses_nothing():
     model = SOSRegressor(4, "convex", **PANEL)
-    for start, stop in zip(CUTS, CUTS[1:]):
+    for start, stop in pairwise(CUTS):
         model = pickle.loads(pickle.dumps(model.partial_fit(FRAME[start:stop], Y[start:stop], W[start:stop])))
         for bad in FRAME.assign(a=np.nan), FRAME.assign(b=9), FRAME[["b", "a", "t", "g", "h"]], FRAME[:5]:
             with pytest.raises(ValueError):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sosreg.solvers.nodal import NodalMap
 from sosreg.solvers.layout import layout
+from sosreg.solvers.nodal import NodalMap
 from sosreg.solvers.packed import PackedMap
 from sosreg.solvers.projection import Projection
 from sosreg.sos.gram import putinar_space
