@@ -155,11 +155,10 @@ class _System:
         self.point, self.map, self.Lambda = point, point.scaling.map, point.scaling.Lambda
         # A factor from the QR factorisation of A keeps twice the digits of one from H.
         transposes = self.map.transposes() if careful else None
-        self.K = (
-            [np.transpose(np.linalg.qr(A, mode="r")) for A in transposes]
-            if transposes
-            else list(map(cholesky, self.map.schur()))
-        )
+        if transposes:
+            self.K = [np.transpose(np.linalg.qr(A, mode="r")) for A in transposes]
+        else:
+            self.K = [cholesky(H) for H in self.map.schur()]
         # Solving from the right on the transpose needs no copy into Fortran order.
         whitened = [blas.dtrsm(1.0, K, L.T, side=1, lower=1, trans_a=1).T for K, L in zip(self.K, point.group.operator)]
         self.whitened = np.concatenate(whitened)

@@ -7,11 +7,11 @@ SHIFTS = (1e-14, 1e-12, 1e-10)  # tried in turn, relative to the diagonal, when 
 
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower Cholesky factor of a symmetric matrix that is positive definite but for rounding."""
+    """The lower Cholesky factor of a symmetric matrix, of which only the upper triangle is read."""
     factor, failed = lapack.dpotrf(matrix.T, lower=True, clean=False)
     for shift in SHIFTS:
         if failed:
-            factor, failed = lapack.dpotrf(matrix + np.diag(shift * matrix.diagonal()), lower=True, clean=False)
+            factor, failed = lapack.dpotrf(matrix.T + np.diag(shift * matrix.diagonal()), lower=True, clean=False)
     if failed:
         raise np.linalg.LinAlgError("The Newton system is singular.")
     return factor

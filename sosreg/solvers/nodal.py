@@ -7,7 +7,7 @@ With B the basis at the nodes and Z_a = B R_a for the block row a of the scaling
 The Schur complement H = A A* then needs only the products T^ac = Z_a Z_c':  between entries (a, b) and (c, d) it is
 sum_j (T^ac * T^bd + T^ad * T^bc) / 2, elementwise.
 
-Shapes: R (F, J, s, s) and Z (F, J, m, U, s) for each stack, with s = m k;  y (F, E U).
+Shapes: R (F, J, s, s) and Z (F, J, U, m, s) for each stack, with s = m k;  y (F, U E), node by node.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ import numpy as np
 
 from sosreg.solvers.program import GramSpace, entries
 
-CACHED_PRODUCTS = 2**16  # a table of this many products stays in the processor's cache
+CACHED_PRODUCTS = 2**17  # a table of this many products stays in the processor's cache
 LARGEST_QR = 2e7  # entries of A; past this, a QR factorisation would take seconds an iteration
 
 
@@ -33,72 +33,70 @@ class NodalMap:
     def __init__(self, space: GramSpace, side: int, count: int) -> None:
         a, b, _ = entries(side)
         self.space, self.side = space, side
-        self.values = [B[:, None] for B in space.nodes.values]
         self.halves = (1 + np.eye(side)) / 2
         self.shapes = [(count, J, side * k, side * k) for J, k in space.dimensions]
-        self.start = np.tile(np.outer(a == b, space.nodes.start).ravel(), (count, 1))
-        self.trace = np.tile((a == b).repeat(space.size), (count, 1))
+        self.start = np.tile(np.outer(space.nodes.start, a == b).ravel(), (count, 1))
+        self.trace = np.tile(a == b, (count, space.size))
 
     def equations(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """Each cone's array of shape (E U, columns), taken at the nodes."""
-        by_entry = np.array(arrays).reshape(-1, self.space.size, arrays[0].shape[1])
-        return (self.space.evaluation @ by_entry).reshape(len(arrays), *arrays[0].shape)
+        by_entry = np.array(arrays).reshape(len(arrays), -1, self.space.size, arrays[0].shape[1])
+        return (self.space.evaluation @ by_entry).swapaxes(1, 2).reshape(len(arrays), *arrays[0].shape)
 
     def by_cone(self, stacks: list[np.ndarray]) -> list[Sequence[np.ndarray]]:
         return list(zip(*stacks))
 
     def scaled(self, R: list[np.ndarray]) -> "ScaledNodalMap":
-        return ScaledNodalMap(
-            self, [B @ r.reshape(*r.shape[:2], self.side, -1, r.shape[-1]) for B, r in zip(self.values, R)]
-        )
+        Z = []
+        for B, scaling in zip(self.space.nodes.values, R):
+            F, J, s, _ = scaling.shape
+            by_basis = scaling.reshape(F, J, self.side, -1, s).swapaxes(2, 3).reshape(F, J, -1, self.side * s)
+            Z.append((B @ by_basis).reshape(F, J, -1, self.side, s))
+        return ScaledNodalMap(self, Z)
 
 
 class ScaledNodalMap:
     def __init__(self, plain: NodalMap, Z: list[np.ndarray]) -> None:
         self.side, self.halves, self.Z = plain.side, plain.halves, Z
         self.count, self.size = plain.start.shape
-        self.by_node = [np.ascontiguousarray(z.swapaxes(2, 3)) for z in Z]  # (F, J, U, m, s)
-        self.flat = [z.reshape(*z.shape[:2], -1, z.shape[-1]) for z in self.by_node]
+        self.flat = [z.reshape(*z.shape[:2], -1, z.shape[-1]) for z in Z]
 
     def image(self, stacks: list[np.ndarray]) -> np.ndarray:
         """A(Q)."""
         if self.side == 1:
-            return np.add.reduce([np.vecdot(z @ Q, z).sum(axis=1) for z, Q in zip(self.flat, stacks)])
+            return np.add.reduce([np.einsum("fjus,fjus->fu", z @ Q, z) for z, Q in zip(self.flat, stacks)])
         a, b, _ = entries(self.side)
-        parts = [
-            ((flat @ Q).reshape(z.shape) @ z.mT).sum(axis=1) for flat, z, Q in zip(self.flat, self.by_node, stacks)
-        ]
-        return np.add.reduce(parts).transpose(0, 2, 3, 1)[:, a, b].reshape(self.count, -1)
+        parts = [(flat @ Q).reshape(z.shape) @ z.mT for flat, z, Q in zip(self.flat, self.Z, stacks)]
+        return np.concatenate(parts, axis=1).sum(axis=1)[:, :, a, b].reshape(self.count, -1)
 
     def adjoint(self, y: np.ndarray) -> list[np.ndarray]:
         """A*(y)."""
         if self.side == 1:
             return [z.mT @ (z * y[:, None, :, None]) for z in self.flat]
         a, _, place = entries(self.side)
-        Y = (y.reshape(self.count, len(a), -1).mT.take(place, axis=-1) * self.halves)[:, None]
-        return [flat.mT @ (Y @ z).reshape(flat.shape) for flat, z in zip(self.flat, self.by_node)]
+        Y = y.reshape(self.count, 1, -1, len(a)).take(place, axis=-1) * self.halves
+        return [flat.mT @ (Y @ z).reshape(flat.shape) for flat, z in zip(self.flat, self.Z)]
 
     def schur(self) -> np.ndarray:
-        """H, of shape (F, E U, E U)."""
-        F, _, m, U, _ = self.Z[0].shape
-        products = [z @ z.mT.copy() for z in self.flat]  # at these sizes the symmetric product is the slower one
+        """H, of shape (F, U E, U E). Only its upper triangle is sure to be filled, and only that is factored."""
+        F, _, U, m, _ = self.Z[0].shape
+        transposes = [z.mT.copy() for z in self.flat]  # at these sizes the symmetric product is the slower one
         if m == 1:
+            products = [z @ transposed for z, transposed in zip(self.flat, transposes)]
             return np.add.reduce([np.einsum("fjuv,fjuv->fuv", T, T) for T in products])
-        T = (
-            np.concatenate(products, axis=1)
-            .reshape(F, -1, U, m, U, m)
-            .transpose(0, 2, 4, 1, 3, 5)
-            .reshape(F, U, U, -1, m * m)
-        )
         straight, crossed = _pairings(m)
-        H = np.empty((F, len(straight), U, len(straight), U))
+        H = np.zeros((F, U, len(straight), U, len(straight)))
         step = max(1, CACHED_PRODUCTS // (U * m**4))
         for u in range(0, U, step):
-            part = T[:, u : u + step]
-            table = (part.mT @ (part / 2)).reshape(F, -1, U, m**4)
+            products = [
+                z[:, :, u * m : (u + step) * m] @ later[..., u * m :] for z, later in zip(self.flat, transposes)
+            ]
+            T = np.concatenate(products, axis=1).reshape(F, -1, min(step, U - u), m, U - u, m)
+            T = T.transpose(0, 2, 4, 1, 3, 5).reshape(F, T.shape[2], U - u, -1, m * m)
+            table = (T.mT @ (T / 2)).reshape(F, -1, U - u, m**4)
             both = table.take(straight, axis=-1, mode="clip")
             both += table.take(crossed, axis=-1, mode="clip")
-            H[:, :, u : u + step] = both.transpose(0, 3, 1, 4, 2)
+            H[:, u : u + step, :, u:] = both.swapaxes(2, 3)
         return H.reshape(F, self.size, self.size)
 
     def transposes(self) -> list[np.ndarray] | None:
@@ -109,7 +107,7 @@ class ScaledNodalMap:
 
         def rows(z: np.ndarray) -> np.ndarray:
             p, q, _ = entries(z.shape[-1])
-            left, right = z[:, a].transpose(0, 3, 1, 2), z[:, b].transpose(0, 3, 1, 2)
+            left, right = z[:, :, a].transpose(0, 3, 1, 2), z[:, :, b].transpose(0, 3, 1, 2)
             symmetric = left[:, p] * right[:, q] + left[:, q] * right[:, p]
             return (symmetric * np.where(p == q, 0.5, np.sqrt(0.5))[:, None, None]).reshape(-1, self.size)
 
