@@ -22,7 +22,7 @@ from sosreg.datasets import load_engel, load_munnell
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests import oracle
 
-CLARABEL_MOST_EQUATIONS = 700  # beyond this it is always the slower peer, and its memory grows as their square
+CLARABEL_MOST_EQUATIONS = 400  # beyond this it is always the slower peer, and its memory grows as their square
 TRUTHS = {
     "s log s": s_log_s,
     "log-sum-exp": lambda X: np.log(np.exp(3 * X).sum(axis=1)),
@@ -75,8 +75,9 @@ def real_table(name, target, features):
 
 def race(name, X, y, degree, shapes):
     seconds, errors, n = [], [], X.shape[1]
-    matrix = any(isinstance(shape, Convex | Concave | Lipschitz) for shape in shapes)
-    equations = (n * (n + 1) // 2 if matrix else 1) * len(oracle.powers(n, degree - 2 * matrix))
+    curved, arrow = (any(isinstance(shape, kind) for shape in shapes) for kind in (Convex | Concave, Lipschitz))
+    side, order = (n + 1, degree // 2) if arrow else (n, (degree - 1) // 2) if curved else (1, degree // 2)
+    equations = side * (side + 1) // 2 * len(oracle.powers(n, 2 * order))
     for solver in ["SCS", "CLARABEL"][: 1 + (equations < CLARABEL_MOST_EQUATIONS)]:
         try:
             fitted, spent = best_time(lambda solver=solver: oracle.fit(X, y, degree, shapes, solver))

@@ -30,8 +30,14 @@ def memory(name: str, n_variables: int, cones: Sizes) -> float:
         elif name == "clarabel":
             floats += sum(7 * count * (squared / 2) ** 2 for count, squared in blocks) + equations**2
         else:
-            floats += 60 * sum(count * squared for count, squared in blocks)
-    return 8 * (floats + sum(6 * space.size**2 for space in {space for space, _ in cones}))
+            floats += 60 * sum(count * squared for count, squared in blocks) + 2 * space.size**2
+    return 8 * (
+        floats
+        + sum(
+            space.size * (6 * space.size + 3 * sum(J * k * k for J, k in space.dimensions))
+            for space in {space for space, _ in cones}
+        )
+    )
 
 
 def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:
@@ -51,12 +57,10 @@ def _ranked(program: Program) -> tuple[list[str], float]:
     direct, iteration = _seconds(len(program.objective.q), program.sizes)
     if program.rows is not None or direct < NEGLIGIBLE_SECONDS:
         return ["interior_point"], inf
-    # Splitting is quickest on a matrix with a sign, which binds in many directions at once.
-    offsets = [cone.offset.any() for cone in program.cones if cone.side > 1]
-    expected = SPLITTING_ITERATIONS * (5 if all(offsets) else 3 if any(offsets) else 1.0)
+    expected = SPLITTING_ITERATIONS * (1.0 if program.has_signed_matrix else 3.0)
     if not program.objective.is_well_conditioned:
         # Among equally good fits, only the interior point method picks the same one every time.
-        expected = 4 * expected if direct > REPEATABLE_SECONDS or program.objective.is_determined else inf
+        expected = 3 * expected if direct > REPEATABLE_SECONDS or program.objective.is_determined else inf
     names = ["splitting", "interior_point"]
     return names[::-1] if direct < expected * iteration else names, direct / iteration
 

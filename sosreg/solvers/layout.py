@@ -8,8 +8,8 @@ import scipy.sparse as sp
 
 from sosreg.solvers.program import GramSpace, block_map, entries
 
-# Basis functions are weighted, which changes the distance in which splitting projects. These save a third of the
-# iterations: a factor for each degree, and one more for the multipliers' Gram matrices.
+# Basis functions start with weights, which save about a quarter of the iterations: a factor for each degree, and one
+# more for the multipliers' Gram matrices.
 DEGREE_WEIGHT = 0.8
 MULTIPLIER_WEIGHT = 0.8
 
@@ -18,7 +18,6 @@ MULTIPLIER_WEIGHT = 0.8
 class Group:
     """The Gram matrices of one stack in one family of F cones."""
 
-    family: int
     place: slice
     shape: tuple[int, int, int, int]  # (F, J, s, s)
     weights: np.ndarray  # (s,): a Gram matrix of the program is weights Q weights
@@ -27,67 +26,64 @@ class Group:
         return vector[self.place].reshape(self.shape)
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Cones are numbered family by family. Equations off the diagonal are times the root of 2, so that A A' is the
-    same matrix G for every entry."""
+class Family:
+    """Like cones, from given places among the elements and the equations on.
 
-    groups: list[Group]
-    A: sp.csr_array
-    adjoint: sp.csc_array
-    inverse_normal: sp.csr_array  # of A A'; sparse, because products of different parity share no coefficient
-    equation_weights: np.ndarray
-    equation_cones: np.ndarray  # the cone of each equation
-    element_cones: np.ndarray  # the cone of each element of the vector
-    diagonal: np.ndarray  # the places of the diagonal elements
-    identity_image: np.ndarray  # A(I)
+    Equations off the diagonal are times the root of 2, so that A A' is the same matrix G for every entry.
+    """
+
+    def __init__(self, space: GramSpace, side: int, count: int, element: int, equation: int) -> None:
+        a, b, _ = entries(side)
+        self.side, self.count, self.shape = side, count, (count, len(a), space.size)
+        self.equations = slice(equation, equation + count * len(a) * space.size)
+        self.weights = np.where(a == b, 1.0, np.sqrt(2)).repeat(space.size)
+        self.groups, self.maps, parts = [], [], []
+        for i, stack in enumerate(space.stacks):
+            weights, s = DEGREE_WEIGHT**stack.degrees * (MULTIPLIER_WEIGHT if i else 1.0), side * stack.size
+            self.maps.append(sp.csr_array(stack.map * np.tile(np.outer(weights, weights).ravel(), stack.count)))
+            parts.append(
+                sp.block_diag([sp.diags_array(self.weights) @ block_map(self.maps[-1], stack.size, side)] * count)
+            )
+            place = slice(element, element := element + count * stack.count * s * s)
+            self.groups.append(Group(place, (count, stack.count, s, s), np.tile(weights, side)))
+        self.A = sp.hstack(parts)
+        inverse = np.linalg.inv(sum((each @ each.T).toarray() for each in self.maps))
+        # Products of different parity share no coefficient, so this is sparse.
+        self.sparse_inverse = sp.kron(sp.eye_array(count * len(a)), sp.csr_array(inverse), format="csr")
+
+    @cached_property
+    def dense_maps(self) -> list[np.ndarray]:
+        """Each stack's map, of shape (J, k, k, U)."""
+        sizes = [(group.shape[1], group.shape[-1] // self.side) for group in self.groups]
+        return [np.ascontiguousarray(each.T.toarray()).reshape(J, k, k, -1) for each, (J, k) in zip(self.maps, sizes)]
+
+    def view(self, equations: np.ndarray) -> np.ndarray:
+        return equations[self.equations].reshape(self.shape)
+
+
+class Layout:
+    """Families, each given by its space, its side and its number of cones. Cones are numbered family by family."""
+
+    def __init__(self, sizes: tuple[tuple[GramSpace, int, int], ...]) -> None:
+        self.families: list[Family] = []
+        cones, first, self.size, equation = [], 0, 0, 0
+        for space, side, count in sizes:
+            family = Family(space, side, count, self.size, equation)
+            self.families.append(family)
+            cones += [np.arange(first, first + count)] * len(family.groups)
+            first, self.size, equation = first + count, family.groups[-1].place.stop, family.equations.stop
+        self.groups = [group for family in self.families for group in family.groups]
+        self.A = sp.block_diag([family.A for family in self.families], format="csr")
+        self.adjoint = self.A.T
+        places = np.arange(self.size)
+        self.diagonal = np.concatenate([g.view(places).diagonal(axis1=2, axis2=3).ravel() for g in self.groups])
+        self.diagonal_cones = np.concatenate([c.repeat(g.shape[1] * g.shape[2]) for c, g in zip(cones, self.groups)])
+        self._run_cones = np.concatenate(cones)
+        self._run_starts = np.concatenate([group.view(places)[:, 0, 0, 0] for group in self.groups])
 
     def lengths(self, vector: np.ndarray) -> np.ndarray:
         """The Euclidean length of each cone's part."""
-        return np.sqrt(np.bincount(self.element_cones[self.starts], np.add.reduceat(vector * vector, self.starts)))
-
-    @cached_property
-    def starts(self) -> np.ndarray:
-        """Where each run of one cone's elements begins."""
-        return np.flatnonzero(np.diff(self.element_cones, prepend=-1))
+        return np.sqrt(np.bincount(self._run_cones, np.add.reduceat(vector * vector, self._run_starts)))
 
 
-@lru_cache(maxsize=4)
-def layout(families: tuple[tuple[GramSpace, int, int], ...]) -> Layout:
-    """The layout of families, each given by its space, its side and its number of cones."""
-    groups, maps, inverses, equation_weights, equation_cones, element_cones = [], [], [], [], [], []
-    start = first = 0
-    for family, (space, side, count) in enumerate(families):
-        a, b, _ = entries(side)
-        rows, cones = np.where(a == b, 1.0, np.sqrt(2)).repeat(space.size), first + np.arange(count)
-        parts, normal = [], 0
-        for i, stack in enumerate(space.stacks):
-            weights = DEGREE_WEIGHT**stack.degrees * (MULTIPLIER_WEIGHT if i else 1.0)
-            weighted = sp.csr_array(stack.map * np.tile(np.outer(weights, weights).ravel(), stack.count))
-            normal += weighted @ weighted.T
-            part = sp.diags_array(rows) @ block_map(weighted, stack.size, side)
-            parts.append(sp.block_diag([part] * count))
-            shape = (count, stack.count, side * stack.size, side * stack.size)
-            groups.append(
-                Group(family, slice(start, start := start + count * part.shape[1]), shape, np.tile(weights, side))
-            )
-            element_cones.append(cones.repeat(part.shape[1]))
-        maps.append(sp.hstack(parts))
-        inverse = sp.csr_array(np.linalg.inv(normal.toarray()))  # type: ignore[attr-defined]
-        inverses.append(sp.kron(sp.eye_array(count * len(a)), inverse, format="csr"))
-        equation_weights.append(np.tile(rows, count))
-        equation_cones.append(cones.repeat(len(rows)))
-        first += count
-    A, places = sp.block_diag(maps, format="csr"), np.arange(start)
-    diagonal = np.concatenate([group.view(places).diagonal(axis1=2, axis2=3).ravel() for group in groups])
-    return Layout(
-        groups,
-        A,
-        A.T,
-        sp.block_diag(inverses, format="csr"),
-        np.concatenate(equation_weights),
-        np.concatenate(equation_cones),
-        np.concatenate(element_cones),
-        diagonal,
-        A @ np.isin(places, diagonal),
-    )
+layout = lru_cache(maxsize=4)(Layout)

@@ -121,6 +121,11 @@ class Program:
     def sizes(self) -> Sizes:
         return tuple((cone.space, cone.side) for cone in self.cones)
 
+    @property
+    def has_signed_matrix(self) -> bool:
+        """Whether a matrix only has a sign, as for convexity. It binds in many directions, which suits splitting."""
+        return any(cone.side > 1 and not cone.offset.any() for cone in self.cones)
+
     def families(self) -> list[list[int]]:
         """The cones' positions, grouped so that each group can share one batched call."""
         groups: dict[tuple[int, int], list[int]] = {}

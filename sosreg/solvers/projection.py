@@ -31,11 +31,8 @@ class Projection:
 
     def dual_over_primal(self) -> np.ndarray:
         """For each cone, the root mean square of the negative eigenvalues over that of the positive ones."""
-        w = np.concatenate([values.ravel() for values, _, _ in self.spectra])
-        cones = self.layout.element_cones[self.layout.diagonal]
-        dual, primal = (
-            np.bincount(cones, w * w * sign) / np.maximum(np.bincount(cones, sign), 1) for sign in (w < 0, w > 0)
-        )
+        w, cones = np.concatenate([values.ravel() for values, _, _ in self.spectra]), self.layout.diagonal_cones
+        dual, primal = (np.bincount(cones, w * w * sign) / np.bincount(cones, sign).clip(1) for sign in (w < 0, w > 0))
         return np.sqrt(dual / (primal + TINY))
 
     def near(self, v: np.ndarray) -> np.ndarray:

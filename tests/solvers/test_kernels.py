@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sosreg.solvers.layout import layout
+from sosreg.solvers.metric import Metric
 from sosreg.solvers.nodal import NodalMap
 from sosreg.solvers.packed import PackedMap
 from sosreg.solvers.projection import Projection
@@ -31,10 +32,19 @@ def test_the_schur_complement_is_the_map_times_its_adjoint(plain):
     np.testing.assert_allclose([A.T @ A for A in scaled.transposes()], H, atol=1e-9 * H.max())
 
 
-def test_the_layouts_inverse_inverts_its_normal_matrix():
-    flat = layout(((putinar_space(2, 1), 2, 1), (putinar_space(2, 2), 1, 2)))
-    product = (flat.inverse_normal @ flat.A @ flat.adjoint).toarray()
-    np.testing.assert_allclose(product, np.eye(len(product)), atol=1e-10)
+def test_an_adapted_metric_inverts_its_normal_matrix_and_keeps_the_iterate():
+    flat = layout(((putinar_space(2, 2), 2, 2),))
+    family, v = flat.families[0], flat.adjoint @ RNG.normal(size=flat.A.shape[0])
+    z, moved = Projection(flat, v).z, np.empty_like(v)
+    metric = Metric.plain(family, 1.0).adapted(z, z - v, np.ones(2), moved)
+    for group, T in zip(family.groups, metric.transforms()):
+        np.testing.assert_allclose(T @ group.view(Projection(flat, moved).z) @ T.mT, group.view(z), atol=1e-9)
+
+    y = RNG.normal(size=flat.A.shape[0])
+    vector = flat.adjoint @ y
+    metric.on_basis(vector, transposed=True)
+    metric.on_basis(vector)
+    np.testing.assert_allclose(family.view(flat.A @ vector) @ metric.inverse_normal, family.view(y), atol=1e-9)
 
 
 def test_the_linearised_projection_is_right_to_first_order():
