@@ -15,8 +15,8 @@ from sosreg.solvers.projection import Projection
 WARM_UP = 8  # iterations with exact projections only
 LONGEST_RUN = 12  # of linearised projections between exact ones
 BALANCE = (2.0, 0.35)  # the best trace of z over that of S; the second is for a matrix with an offset
-PLAIN_BALANCE = 2.5  # the same in a plain metric, for the root mean square of the nonzero eigenvalues
-IMBALANCE = 3.0  # a smaller departure from that is not worth a new factorisation
+PLAIN_BALANCE = 2.0  # the same in a plain metric, for the root mean square of the nonzero eigenvalues
+IMBALANCE = 5.0  # a smaller departure from that is not worth a new factorisation
 FINISH_WEIGHT = 1000.0  # on the equations, at the end
 NEAR = 4.0  # Q is usually definite once |g| is under this many margins
 
