@@ -29,7 +29,6 @@ DUAL_SHARE = (0.1, 0.2)
 LARGEST_MARGIN = 3e-3  # of z's mean eigenvalue, for when no cone binds and a margin seems to cost nothing
 MARGIN_DRIFT = 1.3  # near the end, the margin stays as it is unless it is off by this factor
 FINISH_FROM = (1.3, 30.0)  # distances: nearer, plain steps are quicker; further, the finish would cost too much error
-YOUNG = 40  # iterations, the scale of the wait before a finish from afar
 FINISH_COST = 1.5  # a finish that ends more tolerances than this above the bound is undone
 FIRST_VERDICT = 40  # iterations before a pace means anything
 SLOW = 150  # iterations; where a plain metric usually does, it adapts fully only after so many
@@ -111,10 +110,7 @@ class _Search:
             self.finish_from, self.finish_until = check.distance / 3, 0.0  # it began too early
             walk.go_to(self.place)
             return True
-        farthest = self.finish_from
-        if len(walk.equations.has_offset) > 1:  # with several cones, a finish from afar often fails; it waits a while
-            farthest = min(farthest, max((walk.count / YOUNG) ** 2, NEAR + 1))
-        if self.steady and check.is_settled and FINISH_FROM[0] < check.distance < farthest:
+        if self.steady and check.is_settled and FINISH_FROM[0] < check.distance < self.finish_from:
             self.finish_until = walk.count + max(FIRST_VERDICT, walk.count / 3)
             walk.finish()
             return True

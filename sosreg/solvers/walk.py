@@ -77,6 +77,9 @@ class Walk:
         change, ratios = Metric.adapted, np.take(BALANCE, equations.has_offset)
         if not fully:
             change, ratios = Metric.rescaled, np.clip(PLAIN_BALANCE * self.projection.dual_over_primal(), 1 / 10, 10)
+            # No cone shrinks below the largest: one that did so while it was slack would be slow to bind later.
+            sizes = np.concatenate([metric.sizes(z) for metric in equations.metrics]) + 1e-100
+            ratios = np.maximum(ratios, np.minimum((sizes**2 * ratios).max() / sizes**2, 1))
             if equations.metrics[0].C or np.abs(np.log(ratios)).max() < log(IMBALANCE):
                 return False
         by_family = np.split(ratios, np.cumsum([metric.family.count for metric in equations.metrics]))
