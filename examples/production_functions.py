@@ -37,7 +37,7 @@ print(table.head())
 # %%
 exponents = CobbDouglas(constrained=False).fit(munnell.data, munnell.target).coef_
 print(f"Cobb-Douglas's returns to scale: {exponents.sum():.2f}")
-levels = SOSRegressorCV(shape=shape, **search).fit(munnell.data, munnell.target, groups=table["state"])
+levels = SOSRegressorCV(shape=shape, cv=5, **search).fit(munnell.data, munnell.target, groups=table["state"])
 print("degree in levels:", levels.degree_)
 
 # %% [markdown]
@@ -52,7 +52,7 @@ X = table[["private_capital", "public_capital"]].div(table["employment"], axis=0
 y = (table["output"] / table["employment"]).rename("output_per_worker")
 past = table["year"] <= 1982
 
-model = SOSRegressorCV(shape=shape, **search).fit(X[past], y[past], groups=table["state"][past])
+model = SOSRegressorCV(shape=shape, cv=5, **search).fit(X[past], y[past], groups=table["state"][past])
 print(f"degree {model.degree_}, alpha {model.alpha_}, proved: {model.certificate_.verify()}")
 for name, fit in {"polynomial": model, "Cobb-Douglas": CobbDouglas().fit(X[past], y[past])}.items():
     print(f"{name}: RMSE {root_mean_squared_error(y[~past], fit.predict(X[~past])):.2f} on 1983-1986")
