@@ -11,7 +11,7 @@ from sosreg.solvers.program import GramSpace, Program, Settings, Sizes, Solution
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
 NEWTON_ITERATIONS, SPLITTING_ITERATIONS = 12, 150  # as they usually come out
 NEGLIGIBLE_SECONDS = 0.02  # a program this small always gets the more accurate method
-REPEATABLE_SECONDS = 1.0  # the most to spend on that repeatability
+REPEATABLE_SECONDS = 1.0  # the most to spend on a repeatable answer when the rows do not determine one
 
 
 def _equations(space: GramSpace, side: int) -> int:
@@ -31,13 +31,9 @@ def memory(name: str, n_variables: int, cones: Sizes) -> float:
             floats += sum(7 * count * (squared / 2) ** 2 for count, squared in blocks) + equations**2
         else:
             floats += 60 * sum(count * squared for count, squared in blocks) + 2 * space.size**2
-    return 8 * (
-        floats
-        + sum(
-            space.size * (6 * space.size + 3 * sum(J * k * k for J, k in space.dimensions))
-            for space in {space for space, _ in cones}
-        )
-    )
+    for space in {space for space, _ in cones}:  # the operators that cones of one space share
+        floats += space.size * (6 * space.size + 3 * sum(count * size**2 for count, size in space.dimensions))
+    return 8 * floats
 
 
 def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from sosreg.solvers.cone_steps import ConeIterate, groups
 from sosreg.solvers.factorise import cholesky
-from sosreg.solvers.objective import Quadratic, relative
+from sosreg.solvers.objective import Spectrum, relative
 from sosreg.solvers.program import Program, Settings, Solution, ungroup
 from sosreg.solvers.row_steps import RowIterate
 
@@ -30,7 +30,7 @@ SETTLED = 1e-12  # a residual below this is rounding
 
 @dataclass(frozen=True)
 class _Iterate:
-    axes: np.ndarray
+    spectrum: Spectrum  # whose coordinates x is in
     x: np.ndarray
     length: float  # of the step that led here
     parts: list[Any]  # ConeIterate and RowIterate have the same methods
@@ -39,7 +39,8 @@ class _Iterate:
 class _Measure:
     """How far an iterate is from the optimum."""
 
-    def __init__(self, point: _Iterate, objective: Quadratic) -> None:
+    def __init__(self, point: _Iterate, program: Program) -> None:
+        objective, typical = program.objective, program.rows.typical_loss if program.rows else np.inf
         x, parts, spectrum = point.x, point.parts, objective.spectrum
         gradient = spectrum.curvatures * x - spectrum.linear
         self.residual = gradient - sum([part.force for part in parts])
@@ -49,34 +50,30 @@ class _Measure:
         # A residual in the equations costs its size times the multipliers when the certificate is repaired.
         self.repair = sum([part.repair_cost for part in parts])
         self.total = self.gap + self.imbalance + self.repair
-        self.error = relative(self.total, self.value)
+        self.error = relative(self.total, self.value, typical)
 
 
 def _start(program: Program, settings: Settings) -> list[_Iterate]:
     """The iterates to go on from. Of another objective's, the last whose gap still covers the change is the best."""
-    objective = program.objective
-    axes = objective.spectrum.axes
-    trail = [each for each in settings.trail or () if isinstance(each, _Iterate)]
+    spectrum = program.objective.spectrum
+    axes, trail = spectrum.axes, [each for each in settings.trail or () if isinstance(each, _Iterate)]
     while len(trail) > 1:
         last = trail.pop()
-        x = last.axes @ last.x
-        residual = objective.P @ x - objective.q - last.axes @ sum([part.force for part in last.parts])
-        if np.abs(residual @ axes) @ np.abs(x @ axes) < COVERED * sum([part.gap for part in last.parts]):
-            return [
-                *trail,
-                _Iterate(axes, x @ axes, 0.0, [p.rotated(last.axes.T @ axes, x @ axes) for p in last.parts]),
-            ]
+        rotation, x = last.spectrum.inverse @ axes, spectrum.inverse @ (last.spectrum.axes @ last.x)
+        residual = spectrum.curvatures * x - spectrum.linear - sum([part.force for part in last.parts]) @ rotation
+        if np.abs(residual) @ np.abs(x) < COVERED * sum([part.gap for part in last.parts]):
+            return [*trail, _Iterate(spectrum, x, 0.0, [part.rotated(rotation, x) for part in last.parts])]
     parts: list[Any] = [ConeIterate.start([program.cones[i] for i in members], axes) for members in groups(program)]
     if program.rows is not None:
         parts.append(RowIterate.start(program.rows, axes))
-    return [_Iterate(axes, np.zeros(len(axes)), 0.0, parts)]
+    return [_Iterate(spectrum, np.zeros(len(axes)), 0.0, parts)]
 
 
 def solve(program: Program, settings: Settings) -> Solution:
     objective, tol, limit = program.objective, settings.tol or TOL, settings.max_iter or MAX_ITER
     trail = _start(program, settings)
     point = best = trail[-1]
-    now = best_measure = _Measure(point, objective)
+    now = best_measure = _Measure(point, program)
     iteration, last_progress, least_imbalance, careful = 0, 0, np.inf, False
 
     while now.error > tol and iteration < min(limit, last_progress + STALL):
@@ -84,7 +81,7 @@ def solve(program: Program, settings: Settings) -> Solution:
             point = _step(point, objective.spectrum.curvatures, now.residual, now.gap, careful)
         except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
             break
-        before, now, iteration = now, _Measure(point, objective), iteration + 1
+        before, now, iteration = now, _Measure(point, program), iteration + 1
         if settings.progress:
             settings.progress(iteration, now.error)
         if settings.trail is not None and program.rows is None:
@@ -101,7 +98,7 @@ def solve(program: Program, settings: Settings) -> Solution:
 
     grouped = groups(program)
     return Solution(
-        best.axes @ best.x,
+        best.spectrum.axes @ best.x,
         ungroup(grouped, (part.factors() for part in best.parts)),
         ungroup(grouped, (part.prices() for part in best.parts)),
         best_measure.value - best_measure.gap - best_measure.imbalance,
@@ -136,4 +133,6 @@ def _step(point: _Iterate, P: np.ndarray, residual: np.ndarray, gap: float, care
     # Stay further from the boundary after a short step, which is a sign of poor centring.
     length = min(1.0, (0.9 + 0.09 * min(limit, 1.0)) * limit)
     x = point.x + length * dx
-    return _Iterate(point.axes, x, length, [part.advance(step, length, x) for part, step in zip(point.parts, steps)])
+    return _Iterate(
+        point.spectrum, x, length, [part.advance(step, length, x) for part, step in zip(point.parts, steps)]
+    )

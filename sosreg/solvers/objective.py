@@ -10,13 +10,14 @@ from sosreg.solvers.levels import Levels
 
 RIDGE = 1e-12  # makes the minimiser unique
 NOISE = 1e-14  # an eigenvalue under this share of the largest is rounding; a cut at 1e-10 visibly biases a fit
+STIFF = 100.0  # a penalty's diagonal is scaled down to this, so that it cannot drown the rest as rounding
 WELL_CONDITIONED = 1e-8  # above this reciprocal condition number, a Cholesky factor is as good as the eigenvectors
 FLOOR = 1e-6  # gaps are relative to the objective plus this, so that a perfect fit can converge
 
 
-def relative(gap: float, value: float) -> float:
-    """A gap to the optimum as a share of the objective."""
-    return gap / (abs(value) + FLOOR)
+def relative(gap: float, value: float, typical: float = np.inf) -> float:
+    """A gap to the optimum as a share of the objective, or of a typical one if that is less."""
+    return gap / min(abs(value) + FLOOR, typical)
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Spectrum:
     """A quadratic in its eigenbasis, without its rounding noise and with the ridge."""
 
     axes: np.ndarray  # (N, N): x = axes @ coordinates
+    inverse: np.ndarray  # of the axes
     curvatures: np.ndarray
     linear: np.ndarray
     rank: int
@@ -42,9 +44,11 @@ class Quadratic:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        values, axes = np.linalg.eigh(self.P)
+        scale = np.sqrt(np.maximum(self.P.diagonal() / STIFF, 1.0))[:, None]
+        values, vectors = np.linalg.eigh(self.P / scale / scale.T)
+        axes = vectors / scale
         kept = values > NOISE * values.max(initial=0)
-        return Spectrum(axes, values * kept + RIDGE, (self.q @ axes) * kept, int(kept.sum()))
+        return Spectrum(axes, (vectors * scale).T, values * kept + RIDGE, (self.q @ axes) * kept, int(kept.sum()))
 
     @cached_property
     def _cholesky(self) -> np.ndarray | None:
@@ -83,6 +87,11 @@ class QuantileRows:
     weights: np.ndarray  # positive, with sum 1
     quantile: float
     levels: Levels | None = None
+
+    @cached_property
+    def typical_loss(self) -> float:
+        """A loss that outliers do not inflate, for tolerances: they add a constant, which says nothing of the fit."""
+        return float(np.median(np.abs(self.target - np.median(self.target)))) or np.inf
 
     def value(self, x: np.ndarray, effects: np.ndarray | None) -> float:
         r = self.target - self.design @ x

@@ -18,7 +18,7 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
     spectrum, rows = program.objective.spectrum, program.rows
     x: Any = cp.Variable(len(spectrum.linear))
     root = np.sqrt(spectrum.curvatures)
-    objective: Any = cp.sum_squares((spectrum.axes * root).T @ x - spectrum.linear / root) / 2
+    objective: Any = cp.sum_squares((root[:, None] * spectrum.inverse) @ x - spectrum.linear / root) / 2
     effects: Any = None
     if rows is not None:
         residuals = rows.target - rows.design @ x

@@ -78,7 +78,7 @@ class Certificate:
         lines = [f"Certificate for a polynomial of degree {self.polynomial.degree} on {box}"]
         for matrix, proof in zip(self.matrices(), self.proofs):
             region = "" if matrix.inequality.box == box else f" where {matrix.inequality.box}"
-            count = sum(int(F.any(axis=1).sum()) for F in proof.factors)
+            count = sum(min(F.any(axis=0).sum(), F.any(axis=1).sum()) for stack in proof.factors for F in stack)
             method = f"{count} squares of order {proof.order}" if count else "by its coefficients alone"
             method += f", to within {proof.violation:.1e}" * (proof.violation > 0)
             lines.append(f"  {matrix.inequality.source}: {matrix}{region} ({method})")

@@ -61,7 +61,8 @@ def identity(polynomial: Polynomial, matrix: MatrixInequality, proof: Proof) -> 
     for (basis, axes), stack in zip(proof.space(matrix).bases, proof.factors):
         degree = int(basis.max())
         to_powers = [chebyshev.to_user_powers(degree, *line).astype(float) for line in region.exact_map()]
-        for j, F in zip(axes, stack):
+        for j, wide in zip(axes, stack):
+            F = np.transpose(np.linalg.qr(wide.T, mode="r"))  # the same Gram matrix, from no more squares than its side
             maps = [each @ _second_kind(degree) if i == j else each for i, each in enumerate(to_powers)]
             powers = along_axes(F.reshape(m, len(basis), -1).swapaxes(0, 1), degree, maps)[:, :, F.any(axis=0)]
             # A square is linear in the directions: list its terms as powers of the features and one direction.

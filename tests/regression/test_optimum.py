@@ -174,3 +174,21 @@ def test_units_do_not_matter(factor, loss):
     changes += [{"x_shift": 1e6 * np.ptp(X[:, 0]) * first}, {"y_shift": 1e6 * np.ptp(y)}]
     for change in changes:
         np.testing.assert_allclose(predictions(**change), predictions(), rtol=0, atol=1e-5 * np.ptp(y))
+
+
+def test_the_size_of_outliers_does_not_move_a_median_fit():
+    X, y = wavy()
+    model, signs = (
+        SOSRegressor(4, ["convex", "increasing"], loss="absolute_error"),
+        np.eye(len(y))[3] - np.eye(len(y))[9],
+    )
+    near, far = (model.fit(X, y + size * signs).predict(X) for size in (1e2, 1e8))
+    np.testing.assert_allclose(far, near, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(), "convex"])
+@pytest.mark.parametrize("alpha", [1e7, 1e12])
+def test_a_huge_penalty_gives_the_plane(shape, alpha):
+    X, y = wavy()
+    plane = SOSRegressor(1).fit(X, y).predict(X)
+    np.testing.assert_allclose(SOSRegressor(6, shape, alpha=alpha).fit(X, y).predict(X), plane, atol=1e-4)
