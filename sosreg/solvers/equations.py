@@ -52,17 +52,19 @@ class Equations:
         if not metrics[0].C:
             weights = [(each.D[:, 0, 0] ** -4).repeat(each.family.weights.size) for each in metrics]
             return self.transposed @ _scale_rows(self._whitened, np.concatenate(weights))
-        N = self.L.shape[1]
+        # A matrix of odd degree leaves the top degree's equations, which are most of them, without any x.
+        N, lengths = self.L.shape[1], np.diff(self.L.indptr)
+        reach = [1 + each.family.view(lengths).nonzero()[2].max(initial=0) for each in metrics]
         curvature, step = np.empty((N, N)), max(CHUNK_ENTRIES // self.L.shape[0], 32)
         for start in range(0, N, step):
             columns = self.transposed[start : start + step].toarray()
-            for metric in metrics:
+            for metric, used in zip(metrics, reach):
                 F, E, U = metric.family.shape
-                part = columns[:, metric.family.equations].reshape(-1, F, E, U)
+                part = columns[:, metric.family.equations].reshape(-1, F, E, U)[..., :used]
                 mixing = metric.unmixing.mT @ metric.unmixing
                 mixed = mixing @ part if E > 1 else mixing * part
-                whitened = mixed.swapaxes(0, 1).reshape(F, -1, U) @ metric.inverse_normal
-                part[...] = whitened.reshape(F, -1, E, U).swapaxes(0, 1)
+                whitened = mixed.swapaxes(0, 1).reshape(F, -1, used) @ metric.inverse_normal[:, :used, :used]
+                part[...] = whitened.reshape(F, -1, E, used).swapaxes(0, 1)
             curvature[:, start : start + step] = self.transposed @ columns.T
         return curvature
 

@@ -32,6 +32,7 @@ FINISH_FROM = (1.3, 30.0)  # distances: nearer, plain steps are quicker; further
 FINISH_COST = 1.5  # a finish that ends more tolerances than this above the bound is undone
 FIRST_VERDICT = 40  # iterations before a pace means anything
 SLOW = 150  # iterations; where a plain metric usually does, it adapts fully only after so many
+CHEAP_SIZE = 70  # a fully new metric costs about (U over this) squared iterations, and waits for as many
 ADAPT_FROM = 100.0  # before that, a fully new metric does not repay its cost at less than this distance
 LAST_ADAPTATION = 1000  # iterations; each stretches the metric further, which in the end costs accuracy
 
@@ -79,7 +80,8 @@ class _Search:
             walk.project(self.limit)
             walk.coast(self.limit)
         self.history: list[tuple[int, float]] = []
-        self.next_metric, self.slow = WARM_UP, SLOW if program.has_signed_matrix else 0
+        cost = (max(cone.space.size for cone in program.cones) / CHEAP_SIZE) ** 2
+        self.next_metric, self.slow = WARM_UP, max(SLOW * program.has_signed_matrix, cost)
         self.finish_from, self.finish_until = FINISH_FROM[1], 0.0  # the second is 0 except during the finish
 
     def look(self) -> bool:
