@@ -60,6 +60,7 @@ class Continuation:
         self.polynomial, self.box = polynomial, polynomial.box
         self.everywhere = [each for each in inequalities if each.faces is None]
         self.partial = [each for each in inequalities if each.faces]  # `within` regions that pass the box
+        self.value_bounds = [each for each in self.everywhere + self.partial if each.kind == "value"]
         self.envelope = self._find_envelope()
         self.faces = [[self._face(i, side) for i in range(self.box.n_features)] for side in SIDES]
         self._slopes = np.array([[face.slope for face in row] for row in self.faces])
@@ -143,18 +144,18 @@ class Continuation:
     @property
     def is_total(self) -> bool:
         """Whether every row gets an answer."""
-        values = [each for each in self.everywhere + self.partial if each.kind == "value"]
-        clamped = all(each.faces is None and self.can_clamp(sign) for each in values for sign in each.signs())
+        clamped = all(
+            each.faces is None and self.can_clamp(sign) for each in self.value_bounds for sign in each.signs()
+        )
         return not self._closed.any() and (clamped or all(face.flat for row in self.faces for face in row))
 
     def extend(self, rows: np.ndarray, at_box: np.ndarray, order: int) -> np.ndarray:
         """Values (order 0), gradients (1) or Hessians (2) at rows outside the box, given p's at the clipped rows."""
         d = rows - self.box.clip(rows)
         result = self._unbounded(rows, d, at_box, order)
-        bounded = [each for each in self.everywhere + self.partial if each.kind == "value"]
-        if bounded:
+        if self.value_bounds:
             values = self._unbounded(rows, d, self.polynomial.evaluate(self.box.clip(rows)), 0) if order else result
-            for each in sorted(bounded, key=lambda each: each.faces is not None):
+            for each in sorted(self.value_bounds, key=lambda each: each.faces is not None):
                 self._keep_bounds(each, rows, d, values, result)
         return result
 

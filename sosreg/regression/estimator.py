@@ -6,12 +6,13 @@ from typing import Any, Self
 
 from sklearn.utils.metaestimators import available_if
 
+from sosreg.checks import whole
 from sosreg.polynomials import Box
 from sosreg.regression import partitions
 from sosreg.regression.base import BaseSOSRegressor, State, solve
 from sosreg.regression.problem import check_request
 from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import NO_ROWS, Specification, penalty, whole
+from sosreg.regression.specification import NO_ROWS, Specification, penalty
 from sosreg.regression.table import Columns, Table, as_table
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.polynomials import Box, chebyshev
 from sosreg.regression.model import Predictor
 from sosreg.regression.problem import Problem
 from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import Specification, whole
+from sosreg.regression.specification import Specification
 from sosreg.regression.table import Columns, Table
 from sosreg.solvers.objective import pinball
 from sosreg.threads import single_thread

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from sosreg.checks import whole
 from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.monomials import basis_size
 from sosreg.regression import partitions
@@ -15,7 +16,7 @@ from sosreg.regression.continuation import Continuation
 from sosreg.regression.folds import Fold, splits
 from sosreg.regression.problem import check_request
 from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import Specification, penalty, whole
+from sosreg.regression.specification import Specification, penalty
 from sosreg.regression.table import Columns, as_table
 from sosreg.shapes import Shape, inequalities
 from sosreg.sos.encoding import Encoding

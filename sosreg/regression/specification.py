@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.polynomials.box import Box, Feature, interval, locate
 from sosreg.regression.table import Columns
 from sosreg.shapes import Shape, as_shapes
@@ -15,12 +16,6 @@ from sosreg.solvers import SOLVERS
 LOSSES = ("squared_error", "absolute_error", "quantile")
 EXTRAPOLATIONS = ("shape", "polynomial", "raise")
 NO_ROWS = "No row is left to fit: there are none, or every sample weight is zero."
-
-
-def whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more; got {value!r}.")
-    return int(value)
 
 
 def penalty(name: str, value: Any) -> float:

@@ -6,7 +6,7 @@ from math import inf
 
 from sosreg.limits import memory_limit, require_memory
 from sosreg.solvers import interior_point
-from sosreg.solvers.program import GramSpace, Program, Settings, Sizes, Solution
+from sosreg.solvers.program import Program, Settings, Sizes, Solution, n_equations
 
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
 NEWTON_ITERATIONS, SPLITTING_ITERATIONS = 12, 150  # as they usually come out
@@ -14,15 +14,11 @@ NEGLIGIBLE_SECONDS = 0.02  # a program this small always gets the more accurate 
 REPEATABLE_SECONDS = 1.0  # the most to spend on a repeatable answer when the rows do not determine one
 
 
-def _equations(space: GramSpace, side: int) -> int:
-    return side * (side + 1) // 2 * space.size
-
-
 def memory(name: str, n_variables: int, cones: Sizes) -> float:
     """The bytes that a solver needs at its peak, roughly."""
     floats = 8.0 * n_variables**2
     for space, side in cones:
-        equations = _equations(space, side)
+        equations = n_equations(space, side)
         blocks = [(count, (side * size) ** 2) for count, size in space.dimensions]
         if name == "interior_point":
             products = sum(count for count, _ in blocks) * (side * space.size) ** 2
@@ -40,7 +36,7 @@ def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:
     """The time of the interior point method, and of one iteration of splitting. Only their ratio matters."""
     families, flops, products, elements = len(set(cones)), 0.0, 0, 0
     for space, side in cones:
-        equations = _equations(space, side)
+        equations = n_equations(space, side)
         flops += equations**2 * (equations / 3 + n_variables + 100) + equations * n_variables**2
         products += sum(count for count, _ in space.dimensions) * (side * space.size) ** 2
         elements += sum(count * (side * size) ** 2 for count, size in space.dimensions)
@@ -68,7 +64,7 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
     side = max((side * space.dimensions[0][1] for space, side in cones), default=0)
     require_memory(
         needed,
-        f"A program with {n_variables:,} coefficients, {sum(_equations(*cone) for cone in cones):,} equations and "
+        f"A program with {n_variables:,} coefficients, {sum(n_equations(*cone) for cone in cones):,} equations and "
         f"Gram matrices of side up to {side:,}",
         "Lower `degree` or `order`, or give the shapes fewer features",
     )

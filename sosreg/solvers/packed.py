@@ -11,13 +11,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosreg.solvers.program import Sizes, block_map, entries
+from sosreg.solvers.program import Sizes, block_map, entries, n_equations
 
 
 def packed_shape(cones: Sizes) -> tuple[int, int, int, int]:
     """F, P, s and e."""
     sides = [side * J * k for space, side in cones for J, k in space.dimensions]
-    equations = max(side * (side + 1) // 2 * space.size for space, side in cones)
+    equations = max(n_equations(*cone) for cone in cones)
     return len(cones), max(len(space.dimensions) for space, _ in cones), max(sides), equations
 
 
@@ -28,7 +28,7 @@ class PackedMap:
         self.A, self.start, self.trace = np.zeros((F, P, s, s, e)), np.zeros((F, e)), np.zeros((F, e))
         for f, (space, side) in enumerate(cones):
             a, b, _ = entries(side)
-            count = len(a) * space.size
+            count = n_equations(space, side)
             self.start[f, :count] = np.outer(a == b, space.nodes.start @ space.evaluation).ravel()
             self.trace[f, : count : space.size] = a == b
             for p, stack in enumerate(space.stacks):

@@ -58,6 +58,11 @@ class GramSpace(Protocol):
 Sizes = Sequence[tuple[GramSpace, int]]  # each cone's space and side
 
 
+def n_equations(space: GramSpace, side: int) -> int:
+    """E U."""
+    return side * (side + 1) // 2 * space.size
+
+
 @cache
 def entries(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows a and columns b of the entries, and the (side, side) table of each pair's place among them."""

@@ -9,7 +9,7 @@ import numpy as np
 from sosreg import solvers
 from sosreg.polynomials import Polynomial
 from sosreg.shapes import Inequality, as_shapes, inequalities
-from sosreg.solvers.program import entries
+from sosreg.solvers.program import entries, n_equations
 from sosreg.sos.certificate import MOST_VIOLATION, Certificate
 from sosreg.sos.encoding import Constraint
 from sosreg.sos.gram import putinar_space
@@ -85,7 +85,7 @@ class _Question:
         first, n = max(self.matrix.least_order, order or 0), self.matrix.box.n_features
         for r in range(first, first + 1 + EXTRA_ORDERS * (order is None)) if self.live.any() else ():
             constraint = Constraint(self.matrix, self.scaling, self.live, putinar_space(n, r))
-            if r > first and len(entries(constraint.side)[0]) * constraint.space.size > MOST_EQUATIONS:
+            if r > first and n_equations(constraint.space, constraint.side) > MOST_EQUATIONS:
                 return
             solvers.require_size("interior_point", 1, [(constraint.space, constraint.side)])
             yield constraint.proof(maximise_margin([constraint.cone(self.c, 0 * self.c, 0)]).factors[0])

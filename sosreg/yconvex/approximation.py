@@ -22,10 +22,11 @@ from typing import Any
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box, Polynomial
 from sosreg.yconvex import constants
-from sosreg.yconvex.arguments import count, polynomial_of, positive
+from sosreg.yconvex.arguments import polynomial_of, positive
 from sosreg.yconvex.branching import MAX_CELLS, to_rows
 from sosreg.yconvex.cells import ROUNDING, Cells, cube_maximum, localize, most_curved_axis, rounding
 from sosreg.yconvex.factors import blocks, padded
@@ -58,7 +59,7 @@ class Approximation:
 def _targets(n_points: int | None, tol: float | None) -> tuple[int, float]:
     """The budget of points, and the error at which to stop (0: spend the budget)."""
     default = DEFAULT_POINTS if tol is None else MOST_POINTS
-    return default if n_points is None else count(n_points, "n_points"), 0.0 if tol is None else positive(tol, "tol")
+    return default if n_points is None else whole("n_points", n_points, 1), 0.0 if tol is None else positive(tol, "tol")
 
 
 def _result(function: FiniteYConvex, error: float, budget: int, tol: float) -> Approximation:

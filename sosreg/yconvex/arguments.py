@@ -1,7 +1,7 @@
 """Checks of the arguments that several public functions share."""
 
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -50,13 +50,6 @@ def positive(value: Any, name: str, allow_zero: bool = False) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf or not (allow_zero or value):
         raise ValueError(f"{name} must be a finite number above zero; got {value!r}.")
     return float(value)
-
-
-def count(value: Any, name: str) -> int:
-    """A whole number, 1 or more."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise ValueError(f"{name} must be a whole number, 1 or more; got {value!r}.")
-    return int(value)
 
 
 def polynomial_of(source: Any) -> Polynomial:

@@ -18,8 +18,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosreg.checks import whole
 from sosreg.limits import require_memory
-from sosreg.yconvex.arguments import count, positive, rows_in, vector
+from sosreg.yconvex.arguments import positive, rows_in, vector
 from sosreg.yconvex.branching import FINEST, MAX_CELLS, PieceGaps, maximize
 from sosreg.yconvex.factors import Factors, blocks
 from sosreg.yconvex.surplus import Surplus
@@ -130,7 +131,7 @@ class FiniteYConvex:
         """
         gaps = PieceGaps(self.phi.sections(self.points), self.pieces)
         half = np.maximum(positive(tol, "tol") * gaps.spread.sum() / 2, FINEST * gaps.slack)
-        lowest = maximize(gaps, half, count(max_cells, "max_cells"), insist=True).upper
+        lowest = maximize(gaps, half, whole("max_cells", max_cells, 1), insist=True).upper
         return FiniteYConvex(self.phi, self.points, np.where(lowest < self.prices - half, lowest, self.prices))
 
     def is_lean(self, tol: float = 1e-6, max_cells: int = MAX_CELLS) -> bool:

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box, Polynomial
 from sosreg.threads import single_thread
 from sosreg.yconvex import menu_search as search
-from sosreg.yconvex.arguments import checked_callable, count, restricted, rows_in
+from sosreg.yconvex.arguments import checked_callable, restricted, rows_in
 from sosreg.yconvex.branching import to_rows
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.market import TIE, Market, Offers, choose
@@ -168,7 +169,7 @@ def fit_menu(
     """
     require_surplus(phi)
     X, box = rows_in(phi.x_box, types, "types", allow_empty=False), phi.y_box
-    k, n_init, cost_of = count(n_points, "n_points"), count(n_init, "n_init"), _checked_cost(cost, box)
+    k, n_init, cost_of = whole("n_points", n_points, 1), whole("n_init", n_init, 1), _checked_cost(cost, box)
     a, b = phi.factors
     size = 48 * len(X) * a.coefficients.shape[1] + 32 * k * (k + search.BATCH + 2 * box.n_features**2)
     require_memory(size, f"A menu of {k:,} products for {len(X):,} types", "Lower n_points or use fewer types")

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.polynomials import Box, Polynomial, chebyshev
-from sosreg.yconvex.arguments import checked_callable, count, positive, restricted, rows_in
+from sosreg.yconvex.arguments import checked_callable, positive, restricted, rows_in
 from sosreg.yconvex.branching import MAX_CELLS, Bracket, LipschitzGaps, PieceGaps, maximize, to_rows
 from sosreg.yconvex.factors import Factors, blocks
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
@@ -110,7 +111,7 @@ def transform(
     """
     require_surplus(phi)
     h = phi.sections(rows_in(phi.y_box, points, "points"))
-    tol, max_cells = None if tol is None else positive(tol, "tol"), count(max_cells, "max_cells")
+    tol, max_cells = None if tol is None else positive(tol, "tol"), whole("max_cells", max_cells, 1)
     if (pieces := pieces_of(g, phi.x_box)) is not None:
         gaps = PieceGaps(h, pieces)
         return maximize(gaps, tol or DEFAULT_TOL * gaps.variation, max_cells, insist=tol is not None)
