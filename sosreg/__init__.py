@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sosreg.polynomials import Box, Polynomial, monomial_basis
-from sosreg.regression.estimator import SOSRegressor
+from sosreg.regression.estimators.regressor import SOSRegressor
 from sosreg.shapes import (
     Bounded,
     Concave,
@@ -21,10 +21,10 @@ from sosreg.sos.certificate import Certificate
 from sosreg.sos.gram import gram_map
 
 if TYPE_CHECKING:
-    from sosreg.regression.selection import SOSRegressorCV
-    from sosreg.regression.storage import load
+    from sosreg.regression.estimators.cross_validated import SOSRegressorCV
     from sosreg.sos.certify import bounds, certify
     from sosreg.sos.squares import sum_of_squares
+    from sosreg.storage.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -54,8 +54,8 @@ __all__ = [
 # What a plain fit does not need is imported on first use, so that `import sosreg` stays quick.
 _MODULES = ("baselines", "datasets", "plotting", "production", "yconvex")
 _HOMES = {
-    "SOSRegressorCV": "regression.selection",
-    "load": "regression.storage",
+    "SOSRegressorCV": "regression.estimators.cross_validated",
+    "load": "storage.loading",
     "bounds": "sos.certify",
     "certify": "sos.certify",
     "sum_of_squares": "sos.squares",

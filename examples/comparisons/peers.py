@@ -25,7 +25,7 @@ from sklearn.model_selection import GridSearchCV, KFold, train_test_split
 from threadpoolctl import threadpool_limits
 
 from sosreg import Box, Concave, Convex, Decreasing, Increasing, SOSRegressorCV
-from sosreg.regression.folds import DEFAULT_FOLDS
+from sosreg.regression.selection.folds import DEFAULT_FOLDS
 from sosreg.shapes import as_shapes, inequalities
 
 # Each is (target, features, shapes), under the reason for its shapes.

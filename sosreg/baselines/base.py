@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sosreg.polynomials.box import require_finite
-from sosreg.regression.specification import NO_ROWS
-from sosreg.regression.table import Columns, Table, as_table
+from sosreg.regression.fitting.specification import NO_ROWS
+from sosreg.regression.tables.table import Columns, Table, as_table
 
 
 class Baseline(RegressorMixin, BaseEstimator, ABC):

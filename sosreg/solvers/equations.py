@@ -8,7 +8,8 @@ from sosreg.solvers.factorise import cholesky
 from sosreg.solvers.layout import layout
 from sosreg.solvers.metric import Metric
 from sosreg.solvers.objective import RIDGE
-from sosreg.solvers.program import Matrix, Program, dense, entries, sparse
+from sosreg.solvers.program import Matrix, Program, dense, sparse
+from sosreg.symmetric import entries
 
 STEP = 100.0  # the first weight of the equations against the objective, as a ratio of traces
 CHUNK_ENTRIES = 2**18  # of the dense part of the curvature that is formed at a time

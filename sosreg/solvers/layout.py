@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.solvers.program import GramSpace, block_map, entries
+from sosreg.solvers.program import GramSpace, block_map
+from sosreg.symmetric import entries
 
 # Basis functions start with weights, which save about a quarter of the iterations: a factor for each degree, and one
 # more for the multipliers' Gram matrices.

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 
 from sosreg.solvers.factorise import cholesky
 from sosreg.solvers.layout import Family
-from sosreg.solvers.program import entries
+from sosreg.symmetric import entries
 
 # A mean eigenvalue times this is added before a scaling is taken, so that no direction is stretched without bound.
 SOFTENING = 0.3

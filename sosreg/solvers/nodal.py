@@ -15,7 +15,8 @@ from functools import cache
 
 import numpy as np
 
-from sosreg.solvers.program import GramSpace, entries
+from sosreg.solvers.program import GramSpace
+from sosreg.symmetric import entries
 
 CACHED_PRODUCTS = 2**17  # a table of this many products stays in the processor's cache
 LARGEST_QR = 2e7  # entries of A; past this, a QR factorisation would take seconds an iteration

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosreg.solvers.program import Sizes, block_map, entries, n_equations
+from sosreg.solvers.program import Sizes, block_map, n_equations
+from sosreg.symmetric import entries
 
 
 def packed_shape(cones: Sizes) -> tuple[int, int, int, int]:

@@ -9,13 +9,13 @@ made of m x m blocks of size k x k, and entry (a, b) of A(Q) is the stacks' `map
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
 from sosreg.solvers.objective import Quadratic, QuantileRows
+from sosreg.symmetric import entries
 
 Matrix = Any  # a dense or a sparse array
 Progress = Callable[[int, float], object]  # called as a solver goes, with its iterations and its relative error
@@ -61,22 +61,6 @@ Sizes = Sequence[tuple[GramSpace, int]]  # each cone's space and side
 def n_equations(space: GramSpace, side: int) -> int:
     """E U."""
     return side * (side + 1) // 2 * space.size
-
-
-@cache
-def entries(side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows a and columns b of the entries, and the (side, side) table of each pair's place among them."""
-    a, b = np.triu_indices(side)
-    place = np.empty((side, side), dtype=np.intp)
-    place[a, b] = place[b, a] = np.arange(len(a))
-    return a, b, place
-
-
-def split_blocks(Q: np.ndarray, side: int) -> np.ndarray:
-    """From a stack of shape (J, m k, m k), the blocks of the entries as columns: (J k k, E)."""
-    a, b, _ = entries(side)
-    k = Q.shape[1] // side
-    return Q.reshape(len(Q), side, k, side, k).transpose(0, 2, 4, 1, 3)[..., a, b].reshape(-1, len(a))
 
 
 def join_blocks(columns: np.ndarray, side: int, stack: Stack) -> np.ndarray:
@@ -164,12 +148,6 @@ class Solution:
     converged: bool
     effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
     trail: Sequence[Any] = ()  # the solver's own iterates, if the settings asked for them
-
-
-def psd_factors(Q: np.ndarray) -> np.ndarray:
-    """Factors of the nearest positive semidefinite matrices to a stack of symmetric ones."""
-    values, vectors = np.linalg.eigh(Q)
-    return vectors * np.sqrt(np.maximum(values, 0))[..., None, :]
 
 
 def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Any]]) -> list[Any]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sosreg.solvers.program import Program, Settings, Solution, block_map, entries, psd_factors
+from sosreg.solvers.program import Program, Settings, Solution, block_map
+from sosreg.symmetric import entries, psd_factors
 
 TOL = 1e-9  # these solvers' tolerances are absolute, and the objective is often 1e-4 of y's variance
 MAX_ITER = {"scs": 100_000, "clarabel": 200}

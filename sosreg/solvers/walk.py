@@ -9,8 +9,8 @@ import numpy as np
 from sosreg.solvers.anderson import Anderson
 from sosreg.solvers.equations import Equations
 from sosreg.solvers.metric import Metric
-from sosreg.solvers.program import psd_factors
 from sosreg.solvers.projection import Projection
+from sosreg.symmetric import psd_factors
 
 WARM_UP = 8  # iterations with exact projections only
 LONGEST_RUN = 12  # of linearised projections between exact ones

@@ -9,7 +9,7 @@ import numpy as np
 from sosreg import solvers
 from sosreg.polynomials import Polynomial
 from sosreg.shapes import Inequality, as_shapes, inequalities
-from sosreg.solvers.program import entries, n_equations
+from sosreg.solvers.program import n_equations
 from sosreg.sos.certificate import MOST_VIOLATION, Certificate
 from sosreg.sos.encoding import Constraint
 from sosreg.sos.gram import putinar_space
@@ -17,6 +17,7 @@ from sosreg.sos.margin import maximise_margin
 from sosreg.sos.matrices import MatrixInequality, matrix_inequalities
 from sosreg.sos.proof import CONSTANT_ROUNDING, ROUNDING, Proof
 from sosreg.sos.search import LowPoints
+from sosreg.symmetric import entries
 from sosreg.threads import single_thread
 
 Status = Literal["proved", "within_tolerance", "refuted", "undecided"]

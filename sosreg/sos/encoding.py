@@ -19,11 +19,12 @@ from sosreg.polynomials import Box
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
 from sosreg.shapes import Shape, inequalities
 from sosreg.shapes.inequality import Axes
-from sosreg.solvers.program import Cone, Matrix, entries
+from sosreg.solvers.program import Cone, Matrix
 from sosreg.sos.gram import PutinarSpace, putinar_space
 from sosreg.sos.matrices import MatrixInequality, matrix_inequalities
 from sosreg.sos.presolve import Presolve, below, merged, nearest
 from sosreg.sos.proof import Proof
+from sosreg.symmetric import entries
 
 SMALLER = "Lower `degree` or `order`, or use fewer features"
 BYTES_AN_ENTRY = 1000  # the bookkeeping for one entry of a matrix inequality

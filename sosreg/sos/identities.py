@@ -8,9 +8,9 @@ import sympy
 from sosreg.polynomials import Polynomial, chebyshev
 from sosreg.polynomials.monomials import along_axes
 from sosreg.polynomials.symbolic import box_symbols, power_expression, to_expression
-from sosreg.solvers.program import entries
 from sosreg.sos.matrices import MatrixInequality
 from sosreg.sos.proof import Proof
+from sosreg.symmetric import entries
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 from sosreg import solvers
 from sosreg.solvers.objective import Quadratic
-from sosreg.solvers.program import Cone, Program, Settings, Solution, entries
+from sosreg.solvers.program import Cone, Program, Settings, Solution
+from sosreg.symmetric import entries
 
 AIM = 2.0  # matrices are scaled to size 1, so s stays below this, and minimising (s - AIM)^2 maximises s
 PENALTY = 1e-9  # keeps the other variables finite where the shapes do not

@@ -26,7 +26,8 @@ from sosreg.polynomials.chebyshev import derivative_map
 from sosreg.polynomials.monomials import along_axes, basis_size
 from sosreg.polynomials.polynomial import change_of_box
 from sosreg.shapes.inequality import Axes, Inequality
-from sosreg.solvers.program import Matrix, dense, entries
+from sosreg.solvers.program import Matrix, dense
+from sosreg.symmetric import entries
 
 DENSE_ENTRIES = 100_000  # below this many, a sparse array's overhead outweighs its savings
 DYADIC_BITS = 64  # the entries of the sparse maps are whole numbers over smaller powers of 2 than this

@@ -7,10 +7,11 @@ import numpy as np
 
 from sosreg import solvers
 from sosreg.solvers.objective import Quadratic, QuantileRows, relative
-from sosreg.solvers.program import Cone, Program, Settings, Solution, entries, join_blocks, psd_factors, split_blocks
+from sosreg.solvers.program import Cone, Program, Settings, Solution, join_blocks
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.encoding import Encoding
 from sosreg.sos.repair import Candidate, interior, repair
+from sosreg.symmetric import entries, psd_factors, split_blocks
 
 OPTIMAL = 1e-4  # a fit this close to the optimum, relatively, needs no warning and no second solver
 ROUGH = 3e-4  # a gap at which validation losses are good to about 1e-4

@@ -15,9 +15,9 @@ from fractions import Fraction
 import numpy as np
 
 from sosreg.polynomials.monomials import basis_size
-from sosreg.solvers.program import entries, split_blocks
 from sosreg.sos.gram import PutinarSpace, putinar_space
 from sosreg.sos.matrices import MatrixInequality, fractions, multiply
+from sosreg.symmetric import entries, split_blocks
 
 # What the check in floats may be off by: this share of the matrix's size, and a few roundings of its constants,
 # which can be far larger than the matrix. Certificates keep that much slack, so the exact check passes too.

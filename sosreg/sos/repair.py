@@ -15,12 +15,12 @@ import numpy as np
 from sosreg.polynomials import Polynomial
 from sosreg.shapes import Shape
 from sosreg.shapes.inequality import Axes
-from sosreg.solvers.program import entries, psd_factors
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.encoding import Constraint, Encoding
 from sosreg.sos.margin import maximise_margin
 from sosreg.sos.presolve import ShapeConflictError, conflict, merged, nearest
 from sosreg.sos.proof import ROUNDING, Proof
+from sosreg.symmetric import entries, psd_factors
 
 LEAST_SLACK = 1e-8  # with less room than this, rounding would decide whether the shapes can hold
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sosreg.polynomials import chebyshev
-from sosreg.solvers.program import entries
+from sosreg.symmetric import entries
 
 SAMPLES = 1024
 STARTS = 8

@@ -10,11 +10,12 @@ from scipy.linalg import qr
 
 from sosreg import solvers
 from sosreg.polynomials.monomials import monomial_basis, positions
-from sosreg.solvers.program import Cone, Nodes, Stack, psd_factors
+from sosreg.solvers.program import Cone, Nodes, Stack
 from sosreg.sos.certificate import MOST_VIOLATION
 from sosreg.sos.certify import Status, WithStatus
 from sosreg.sos.gram import gram_map
 from sosreg.sos.margin import largest_margin, maximise_margin
+from sosreg.symmetric import psd_factors
 from sosreg.threads import single_thread
 
 if TYPE_CHECKING:

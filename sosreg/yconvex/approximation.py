@@ -24,12 +24,12 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.limits import require_memory
+from sosreg.maxima.branching import MAX_CELLS, to_rows
+from sosreg.maxima.cells import ROUNDING, Cells, cube_maximum, localize, most_curved_axis, rounding
 from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials.factors import blocks, padded
 from sosreg.yconvex import constants
 from sosreg.yconvex.arguments import polynomial_of, positive
-from sosreg.yconvex.branching import MAX_CELLS, to_rows
-from sosreg.yconvex.cells import ROUNDING, Cells, cube_maximum, localize, most_curved_axis, rounding
-from sosreg.yconvex.factors import blocks, padded
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.surplus import Surplus, quadratic_surplus
 from sosreg.yconvex.transforms import pieces_of, spread_rows, transform

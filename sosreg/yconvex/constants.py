@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from sosreg.maxima.cells import Cells, localize, rounding
 from sosreg.polynomials import Polynomial, bernstein, chebyshev
+from sosreg.polynomials.factors import Factors
 from sosreg.polynomials.monomials import basis_size, monomial_basis
-from sosreg.yconvex.cells import Cells, localize, rounding
-from sosreg.yconvex.factors import Factors
 
 CLOSE = 1e-3  # a constant within this share of the least possible one is not worth improving
 MOST_ENTRIES = 2**21  # the Bernstein entries that one constant may look at: a fraction of a second

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sosreg.yconvex.factors import blocks
+from sosreg.polynomials.factors import blocks
 
 RESOLUTION = 2.0**-44  # numbers closer than this, with the surplus scaled to 1, differ by rounding only
 

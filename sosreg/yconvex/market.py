@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosreg.yconvex.branching import to_rows
-from sosreg.yconvex.factors import Factors, blocks
+from sosreg.maxima.branching import to_rows
+from sosreg.polynomials.factors import Factors, blocks
 
 TIE = 1e-9  # utilities this close, as a share of the surplus, are tied
 DIFFERENCE_STEP = 1e-5  # for the slope of the cost, in spans: about the cube root of the rounding error

@@ -11,9 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from sosreg.polynomials.factors import blocks
 from sosreg.yconvex.arguments import rows_in, shares
 from sosreg.yconvex.assignment import assign
-from sosreg.yconvex.factors import blocks
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.surplus import INTERACTION, Surplus
 

@@ -6,7 +6,7 @@ on the faces of the box one at a time, and finds the bundles with few buyers tha
 
 import numpy as np
 
-from sosreg.yconvex.factors import blocks
+from sosreg.polynomials.factors import blocks
 from sosreg.yconvex.market import Market, Offers
 
 ADAM_STEPS = 4000

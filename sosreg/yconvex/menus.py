@@ -13,11 +13,11 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.limits import require_memory
+from sosreg.maxima.branching import to_rows
 from sosreg.polynomials import Box, Polynomial
 from sosreg.threads import single_thread
 from sosreg.yconvex import menu_search as search
 from sosreg.yconvex.arguments import checked_callable, restricted, rows_in
-from sosreg.yconvex.branching import to_rows
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.market import TIE, Market, Offers, choose
 from sosreg.yconvex.surplus import Surplus

@@ -18,10 +18,10 @@ import numpy as np
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.box import Feature
+from sosreg.polynomials.factors import Factors
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
 from sosreg.yconvex import constants
 from sosreg.yconvex.arguments import polynomial_of, rows_in
-from sosreg.yconvex.factors import Factors
 
 if TYPE_CHECKING:
     import sympy

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from sosreg.checks import whole
+from sosreg.maxima.branching import MAX_CELLS, Bracket, LipschitzGaps, PieceGaps, maximize, to_rows
 from sosreg.polynomials import Box, Polynomial, chebyshev
+from sosreg.polynomials.factors import Factors, blocks
 from sosreg.yconvex.arguments import checked_callable, positive, restricted, rows_in
-from sosreg.yconvex.branching import MAX_CELLS, Bracket, LipschitzGaps, PieceGaps, maximize, to_rows
-from sosreg.yconvex.factors import Factors, blocks
 from sosreg.yconvex.functions import FiniteYConvex, require_surplus
 from sosreg.yconvex.surplus import Surplus
 

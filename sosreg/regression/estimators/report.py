@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sosreg.regression.continuation import Continuation, Face
-from sosreg.regression.model import Model
-from sosreg.regression.table import Level
+from sosreg.regression.function.continuation import Continuation, Face
+from sosreg.regression.function.model import Model
+from sosreg.regression.tables.table import Level
 
 
 def _columns(rows: Sequence[tuple[str, ...]]) -> list[str]:

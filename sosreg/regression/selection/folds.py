@@ -9,11 +9,11 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.polynomials import Box, chebyshev
-from sosreg.regression.model import Predictor
-from sosreg.regression.problem import Problem
-from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import Specification
-from sosreg.regression.table import Columns, Table
+from sosreg.regression.fitting.problem import Problem
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.specification import Specification
+from sosreg.regression.function.model import Predictor
+from sosreg.regression.tables.table import Columns, Table
 from sosreg.solvers.objective import pinball
 from sosreg.threads import single_thread
 

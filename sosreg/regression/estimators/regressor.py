@@ -8,12 +8,12 @@ from sklearn.utils.metaestimators import available_if
 
 from sosreg.checks import whole
 from sosreg.polynomials import Box
-from sosreg.regression import partitions
-from sosreg.regression.base import BaseSOSRegressor, State, solve
-from sosreg.regression.problem import check_request
-from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import NO_ROWS, Specification, penalty
-from sosreg.regression.table import Columns, Table, as_table
+from sosreg.regression.estimators import dask_input
+from sosreg.regression.estimators.base import BaseSOSRegressor, State, solve
+from sosreg.regression.fitting.problem import check_request
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.specification import NO_ROWS, Specification, penalty
+from sosreg.regression.tables.table import Columns, Table, as_table
 
 
 def _can_stream(estimator: "SOSRegressor") -> bool:
@@ -137,17 +137,17 @@ class SOSRegressor(BaseSOSRegressor):
     def _summarise(
         self, spec: Specification, X: Any, y: Any, sample_weight: Any, streaming: bool
     ) -> tuple[Columns, RowSummary | None, Table | None]:
-        degree, lazy = whole("degree", self.degree, 0), partitions.is_lazy(X)
+        degree, lazy = whole("degree", self.degree, 0), dask_input.is_lazy(X)
         if lazy and spec.quantile is not None:
             raise ValueError(f"loss={spec.loss!r} needs all rows in memory; call .compute() on X and y first.")
         head = as_table(
-            partitions.empty_like(X) if lazy else X, bool(spec.fixed_effects), 0 if lazy or streaming else 1
+            dask_input.empty_like(X) if lazy else X, bool(spec.fixed_effects), 0 if lazy or streaming else 1
         )
         columns = Columns.of(head, spec.linear, spec.fixed_effects)
         if streaming:
             columns = self._streamed_columns(spec, columns, head)
         rows: Any = (
-            partitions.LazyTable(columns, X, y, sample_weight)
+            dask_input.LazyTable(columns, X, y, sample_weight)
             if lazy
             else columns.read(head).with_targets(y, sample_weight).weighty()
         )

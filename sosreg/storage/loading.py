@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from sosreg.polynomials import Box, Polynomial
-from sosreg.regression.base import BaseSOSRegressor, State
-from sosreg.regression.estimator import SOSRegressor
-from sosreg.regression.model import Diagnostics, Model, Predictor
-from sosreg.regression.selection import SOSRegressorCV
-from sosreg.regression.table import Columns
+from sosreg.regression.estimators.base import BaseSOSRegressor, State
+from sosreg.regression.estimators.cross_validated import SOSRegressorCV
+from sosreg.regression.estimators.regressor import SOSRegressor
+from sosreg.regression.function.model import Diagnostics, Model, Predictor
+from sosreg.regression.tables.table import Columns
 from sosreg.shapes import SHAPES, Shape
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.proof import Proof

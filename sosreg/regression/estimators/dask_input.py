@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sosreg.polynomials import Box
-from sosreg.regression.model import Predictor
-from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.table import Columns, Table, as_table, is_frame
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.function.model import Predictor
+from sosreg.regression.tables.table import Columns, Table, as_table, is_frame
 
 FAN_IN = 8  # summaries added by one task
 

@@ -12,12 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from sosreg.polynomials import Box, Polynomial
-from sosreg.regression import partitions, report
-from sosreg.regression.model import Model
-from sosreg.regression.problem import Problem
-from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import EXTRAPOLATIONS, NO_ROWS, Specification, one_of
-from sosreg.regression.table import Columns, Table, as_table
+from sosreg.regression.estimators import dask_input, report
+from sosreg.regression.fitting.problem import Problem
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.specification import EXTRAPOLATIONS, NO_ROWS, Specification, one_of
+from sosreg.regression.function.model import Model
+from sosreg.regression.tables.table import Columns, Table, as_table
 from sosreg.solvers.program import Progress
 from sosreg.sos.certificate import Certificate
 from sosreg.threads import single_thread
@@ -136,10 +136,10 @@ class BaseSOSRegressor(RegressorMixin, BaseEstimator):
 
     def _evaluate(self, X: Any, order: int) -> Any:
         state, extrapolation = self._fitted, one_of("extrapolation", self.extrapolation, EXTRAPOLATIONS)
-        if not partitions.is_lazy(X):
+        if not dask_input.is_lazy(X):
             return state.model.predictor.evaluate(self._read(X), order, extrapolation)
-        self._read(partitions.empty_like(X), fewest_rows=0)
-        return partitions.evaluate(state.model.predictor, X, order, extrapolation)
+        self._read(dask_input.empty_like(X), fewest_rows=0)
+        return dask_input.evaluate(state.model.predictor, X, order, extrapolation)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predictions, of shape (n_rows,). A Dask array or frame gets a lazy result."""
@@ -159,6 +159,6 @@ class BaseSOSRegressor(RegressorMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to exactly this path, atomically and without pickle. `sosreg.load` reads it."""
-        from sosreg.regression.storage import save
+        from sosreg.storage.loading import save
 
         save(self, path)

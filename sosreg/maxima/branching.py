@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sosreg.maxima.cells import Cells, cube_maximum, localize, most_curved_axis, rounding, shrinkage
+from sosreg.maxima.minimax import maximin
 from sosreg.polynomials import Box, chebyshev, monomial_basis
-from sosreg.yconvex.cells import Cells, cube_maximum, localize, most_curved_axis, rounding, shrinkage
-from sosreg.yconvex.factors import Factors, blocks, padded
-from sosreg.yconvex.minimax import maximin
+from sosreg.polynomials.factors import Factors, blocks, padded
 
 MAX_CELLS = 100_000  # the default budget for each maximum
 MOST_LIVE_CELLS = 2**16  # past this, the maxima are finished in two groups, which caps the memory

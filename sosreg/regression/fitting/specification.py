@@ -9,7 +9,7 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.polynomials.box import Box, Feature, interval, locate
-from sosreg.regression.table import Columns
+from sosreg.regression.tables.table import Columns
 from sosreg.shapes import Shape, as_shapes
 from sosreg.solvers import SOLVERS
 

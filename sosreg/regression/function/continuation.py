@@ -20,7 +20,7 @@ import scipy.sparse as sp
 
 from sosreg.polynomials import Polynomial, bernstein, chebyshev
 from sosreg.polynomials.monomials import monomial_basis, positions
-from sosreg.regression.envelope import Envelope
+from sosreg.regression.function.envelope import Envelope
 from sosreg.shapes import Inequality
 from sosreg.sos.presolve import nearest
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from sosreg.polynomials import Polynomial
-from sosreg.regression.continuation import Continuation
-from sosreg.regression.table import Columns, Level, Table
+from sosreg.regression.function.continuation import Continuation
+from sosreg.regression.tables.table import Columns, Level, Table
 from sosreg.shapes import Shape, inequalities
 from sosreg.sos.certificate import Certificate
 

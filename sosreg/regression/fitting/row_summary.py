@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box, chebyshev
 from sosreg.polynomials.monomials import basis_size
-from sosreg.regression.table import Level, Table
+from sosreg.regression.tables.table import Level, Table
 from sosreg.solvers.levels import Levels, level_solver
 from sosreg.threads import single_thread
 

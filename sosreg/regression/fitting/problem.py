@@ -18,10 +18,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box, Polynomial, chebyshev
 from sosreg.polynomials.monomials import basis_size
-from sosreg.regression.model import Diagnostics, Model, Predictor
-from sosreg.regression.row_summary import RowSummary, levels_of, row_vectors
-from sosreg.regression.specification import Specification
-from sosreg.regression.table import Columns, Table
+from sosreg.regression.fitting.row_summary import RowSummary, levels_of, row_vectors
+from sosreg.regression.fitting.specification import Specification
+from sosreg.regression.function.model import Diagnostics, Model, Predictor
+from sosreg.regression.tables.table import Columns, Table
 from sosreg.shapes import inequalities
 from sosreg.solvers.objective import Quadratic, QuantileRows
 from sosreg.solvers.program import Progress, Settings, Solution

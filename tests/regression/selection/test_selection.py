@@ -5,7 +5,7 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from sosreg import Bounded, Concave, Curvature, SOSRegressor, SOSRegressorCV
-from sosreg.regression.selection import default_degrees
+from sosreg.regression.estimators.cross_validated import default_degrees
 from tests.samples import bowl, wavy
 
 X, Y = wavy()

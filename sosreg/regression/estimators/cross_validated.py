@@ -10,14 +10,14 @@ from sklearn.utils.parallel import Parallel, delayed
 from sosreg.checks import whole
 from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.monomials import basis_size
-from sosreg.regression import partitions
-from sosreg.regression.base import BaseSOSRegressor, State, solve
-from sosreg.regression.continuation import Continuation
-from sosreg.regression.folds import Fold, splits
-from sosreg.regression.problem import check_request
-from sosreg.regression.row_summary import RowSummary
-from sosreg.regression.specification import Specification, penalty
-from sosreg.regression.table import Columns, as_table
+from sosreg.regression.estimators import dask_input
+from sosreg.regression.estimators.base import BaseSOSRegressor, State, solve
+from sosreg.regression.fitting.problem import check_request
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.specification import Specification, penalty
+from sosreg.regression.function.continuation import Continuation
+from sosreg.regression.selection.folds import Fold, splits
+from sosreg.regression.tables.table import Columns, as_table
 from sosreg.shapes import Shape, inequalities
 from sosreg.sos.encoding import Encoding
 from sosreg.sos.presolve import ShapeConflictError
@@ -142,7 +142,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         alphas = _candidates(
             "alphas", DEFAULT_ALPHAS if self.alphas is None else self.alphas, lambda a: penalty("Each alpha", a)
         )
-        if partitions.is_lazy(X):
+        if dask_input.is_lazy(X):
             raise ValueError("Selection needs all rows in memory; call .compute() on X and y first.")
         X = as_table(X, bool(spec.fixed_effects))
         columns = Columns.of(X, spec.linear, spec.fixed_effects)

@@ -1,0 +1,1 @@
+"""Global maxima of polynomials on a box, by branch and bound."""

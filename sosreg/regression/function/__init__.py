@@ -1,0 +1,1 @@
+"""The fitted function, inside its box and outside it."""

@@ -1,0 +1,1 @@
+"""Choosing the degree and the penalty."""
