@@ -6,7 +6,7 @@ from math import inf
 
 from sosreg.limits import memory_limit, require_memory
 from sosreg.solvers import interior_point
-from sosreg.solvers.program import Program, Settings, Sizes, Solution, n_equations
+from sosreg.solvers.program import Program, Settings, Sizes, Solution, WarmStart, n_equations
 
 SOLVERS = ("auto", "interior_point", "splitting", "scs", "clarabel")
 NEWTON_ITERATIONS, SPLITTING_ITERATIONS = 12, 150  # as they usually come out
@@ -70,8 +70,9 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
     )
 
 
-def attempts(program: Program, solver: str, settings: Settings) -> Iterator[Solution]:
+def attempts(program: Program, solver: str, settings: Settings, start: WarmStart | None = None) -> Iterator[Solution]:
     """The answers of the solvers that are worth trying, one after another, until the caller has a good one."""
+    settings = replace(settings, trail=settings.trail or start or ())  # type: ignore[arg-type]
     n_variables, cones = len(program.objective.q), program.sizes
     names, patience = _ranked(program) if solver == "auto" else ([solver], inf)
     names = [name for name in names if memory(name, n_variables, cones) <= memory_limit()]

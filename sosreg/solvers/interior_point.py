@@ -50,7 +50,7 @@ class _Measure:
         # A residual in the equations costs its size times the multipliers when the certificate is repaired.
         self.repair = sum([part.repair_cost for part in parts])
         self.total = self.gap + self.imbalance + self.repair
-        self.error = relative(self.total, self.value, typical)
+        self.error = relative(self.total, self.value - objective.floor, typical)
 
 
 def _start(program: Program, settings: Settings) -> list[_Iterate]:

@@ -1,6 +1,6 @@
 """The two parts of an objective: a convex quadratic, and a quantile loss over rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,12 @@ RIDGE = 1e-12  # makes the minimiser unique
 NOISE = 1e-14  # an eigenvalue under this share of the largest is rounding; a cut at 1e-10 visibly biases a fit
 STIFF = 100.0  # a penalty's diagonal is scaled down to this, so that it cannot drown the rest as rounding
 WELL_CONDITIONED = 1e-8  # above this reciprocal condition number, a Cholesky factor is as good as the eigenvectors
-FLOOR = 1e-6  # gaps are relative to the objective plus this, so that a perfect fit can converge
+PERFECT_FIT = 1e-6  # gaps are relative to the objective plus this, so that a perfect fit can converge
 
 
-def relative(gap: float, value: float, typical: float = np.inf) -> float:
-    """A gap to the optimum as a share of the objective, or of a typical one if that is less."""
-    return gap / min(abs(value) + FLOOR, typical)
+def relative(gap: float, height: float, typical: float = np.inf) -> float:
+    """A gap to the optimum as a share of the objective's height above its floor, or of a typical height if less."""
+    return gap / min(abs(height) + PERFECT_FIT, typical)
 
 
 @dataclass(frozen=True)
@@ -31,37 +31,68 @@ class Spectrum:
     rank: int
 
 
+class _Factors:
+    """The factorisations of P, each made when it is first needed."""
+
+    def __init__(self, P: np.ndarray) -> None:
+        self.P = P
+
+    @cached_property
+    def eigen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The axes, their inverse, and the curvature along each, which is 0 where it is only rounding."""
+        scale = np.sqrt(np.maximum(self.P.diagonal() / STIFF, 1.0))[:, None]
+        values, vectors = np.linalg.eigh(self.P / scale / scale.T)
+        values[values <= NOISE * values.max(initial=0)] = 0.0
+        return vectors / scale, (vectors * scale).T, values
+
+    @cached_property
+    def cholesky(self) -> np.ndarray | None:
+        """The lower factor, or None unless P is well conditioned."""
+        if not len(self.P):
+            return None
+        factor, failed = lapack.dpotrf(self.P.T, lower=True, clean=False)
+        if failed:
+            return None
+        reciprocal_condition, _ = lapack.dpocon(factor, lapack.dlange("1", self.P.T), uplo="L")
+        return factor if reciprocal_condition >= WELL_CONDITIONED else None
+
+
 @dataclass(frozen=True)
 class Quadratic:
-    """x'Px / 2 - q'x + constant, with P positive semidefinite and x of order 1."""
+    """x'Px / 2 - q'x + constant, with P positive semidefinite and x of order 1.
+
+    `floor` is a finite value that the whole objective cannot fall below, such as 0 for a sum of squares. Gaps are
+    relative to the height above it.
+    """
 
     P: np.ndarray
     q: np.ndarray
     constant: float
+    floor: float = 0.0
+    _shared: _Factors | None = field(default=None, repr=False, compare=False)
+
+    def with_linear(self, q: np.ndarray, constant: float, floor: float = 0.0) -> "Quadratic":
+        """The quadratic with the same P, which is not factored again."""
+        return Quadratic(self.P, q, constant, floor, self._factors)
 
     def value(self, x: np.ndarray) -> float:
         return float(x @ (self.P @ x / 2 - self.q + RIDGE / 2 * x) + self.constant)
 
     @cached_property
-    def spectrum(self) -> Spectrum:
-        scale = np.sqrt(np.maximum(self.P.diagonal() / STIFF, 1.0))[:, None]
-        values, vectors = np.linalg.eigh(self.P / scale / scale.T)
-        axes = vectors / scale
-        kept = values > NOISE * values.max(initial=0)
-        return Spectrum(axes, (vectors * scale).T, values * kept + RIDGE, (self.q @ axes) * kept, int(kept.sum()))
+    def _factors(self) -> _Factors:
+        if self._shared is not None and self._shared.P is self.P:
+            return self._shared
+        return _Factors(self.P)
 
     @cached_property
-    def _cholesky(self) -> np.ndarray | None:
-        if not len(self.q):
-            return None
-        factor, failed = lapack.dpotrf(self.P.T, lower=True, clean=False)
-        if failed or lapack.dpocon(factor, lapack.dlange("1", self.P.T), uplo="L")[0] < WELL_CONDITIONED:
-            return None
-        return factor
+    def spectrum(self) -> Spectrum:
+        axes, inverse, values = self._factors.eigen
+        linear = np.where(values > 0, self.q @ axes, 0.0)
+        return Spectrum(axes, inverse, values + RIDGE, linear, int(np.count_nonzero(values)))
 
     @property
     def is_well_conditioned(self) -> bool:
-        return self._cholesky is not None
+        return self._factors.cholesky is not None
 
     @property
     def is_determined(self) -> bool:
@@ -71,11 +102,10 @@ class Quadratic:
     @cached_property
     def minimiser(self) -> np.ndarray:
         """The least squares solution of least norm."""
-        if self._cholesky is not None:
-            return lapack.dpotrs(self._cholesky, self.q, lower=True)[0]
-        spectrum = self.spectrum
-        without_ridge = np.where(spectrum.curvatures > RIDGE, spectrum.curvatures - RIDGE, 1.0)
-        return spectrum.axes @ (spectrum.linear / without_ridge)
+        if self._factors.cholesky is not None:
+            return lapack.dpotrs(self._factors.cholesky, self.q, lower=True)[0]
+        axes, _, values = self._factors.eigen
+        return axes @ (self.spectrum.linear / np.where(values > 0, values, 1.0))
 
 
 @dataclass(frozen=True)
@@ -93,11 +123,14 @@ class QuantileRows:
         """A loss that outliers do not inflate, for tolerances: they add a constant, which says nothing of the fit."""
         return float(np.median(np.abs(self.target - np.median(self.target)))) or np.inf
 
-    def value(self, x: np.ndarray, effects: np.ndarray | None) -> float:
+    def residuals(self, x: np.ndarray, effects: np.ndarray | None) -> np.ndarray:
         r = self.target - self.design @ x
         if self.levels is not None and effects is not None:
             r -= self.levels.indicators @ effects
-        return float(self.weights @ pinball(r, self.quantile))
+        return r
+
+    def value(self, x: np.ndarray, effects: np.ndarray | None) -> float:
+        return float(self.weights @ pinball(self.residuals(x, effects), self.quantile))
 
 
 def pinball(residuals: np.ndarray, quantile: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.solvers.objective import Quadratic, QuantileRows
+from sosreg.solvers.objective import Quadratic, QuantileRows, relative
 from sosreg.symmetric import entries
 
 Matrix = Any  # a dense or a sparse array
@@ -105,6 +105,7 @@ class Program:
     objective: Quadratic
     cones: tuple[Cone, ...]
     rows: QuantileRows | None = None
+    nonnegative: tuple[int, ...] = ()  # places in x
 
     @property
     def sizes(self) -> Sizes:
@@ -124,6 +125,15 @@ class Program:
 
     def value(self, x: np.ndarray, effects: np.ndarray | None = None) -> float:
         return self.objective.value(x) + (0.0 if self.rows is None else self.rows.value(x, effects))
+
+    def relative_gap(self, value: float, bound: float) -> float:
+        """How far a value may lie above the optimum, as a share of its height above the objective's floor."""
+        floor = self.objective.floor
+        return relative(value - max(bound, floor), value - floor)
+
+
+class WarmStart:
+    """What a solver leaves for a similar program to start from. One that does not suit a program is ignored."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +158,10 @@ class Solution:
     converged: bool
     effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
     trail: Sequence[Any] = ()  # the solver's own iterates, if the settings asked for them
+
+    @property
+    def warm_start(self) -> Any:
+        return self.trail
 
 
 def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Any]]) -> list[Any]:

@@ -17,7 +17,7 @@ from math import inf, log
 import numpy as np
 
 from sosreg.solvers.equations import Equations
-from sosreg.solvers.objective import FLOOR, relative
+from sosreg.solvers.objective import PERFECT_FIT, relative
 from sosreg.solvers.program import Program, Settings, Solution, ungroup
 from sosreg.solvers.walk import NEAR, WARM_UP, Place, Walk
 
@@ -51,7 +51,10 @@ class _Check:
     def of(cls, walk: Walk, x: np.ndarray, tol: float) -> "_Check":
         equations, layout, z = walk.equations, walk.layout, walk.projection.z
         value = equations.objective.value(x)
-        price, third = (z[layout.diagonal] - walk.v[layout.diagonal]).sum(), tol / 3 * (abs(value) + FLOOR)
+        price, third = (
+            (z[layout.diagonal] - walk.v[layout.diagonal]).sum(),
+            tol / 3 * (abs(value - equations.objective.floor) + PERFECT_FIT),
+        )
         margin = third / (max(price, 0) + third / (LARGEST_MARGIN * z[layout.diagonal].mean() + 1e-100))
         doubt = (np.take(DUAL_SHARE, equations.has_offset) * layout.lengths(walk.g)) @ layout.lengths(z)
         distance = max(doubt / (2 * third), walk.reach / (NEAR * margin), 1e-3)
@@ -98,7 +101,7 @@ class _Search:
         self.converged = self.steady and self.check.is_settled and walk.is_feasible
         if self.converged and self.finish_until:
             value = walk.equations.objective.value(self.x)
-            if relative(value - self.check.bound, value) > FINISH_COST * self.tol:
+            if relative(value - self.check.bound, value - walk.equations.objective.floor) > FINISH_COST * self.tol:
                 self.converged, self.finish_until = False, walk.count
         hopeless = not self.finish_until and _is_hopeless(self.history, self.settings.patience)
         return self.converged or hopeless or walk.count >= self.limit

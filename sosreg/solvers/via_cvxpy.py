@@ -47,9 +47,9 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
     duals = [e.dual_value.reshape(-1, cone.space.size) for e, cone in zip(equations, program.cones)]
     prices = [abs(y[entries(cone.side)[2].diagonal(), 0].sum()) for y, cone in zip(duals, program.cones)]
     factors: list[Any] = [[psd_factors(np.array([Q.value for Q in stack])) for stack in cone] for cone in grams]
-    # When SCS hits a limit, its iterate says nothing about the optimum; no objective here is negative.
+    # When SCS hits a limit, its iterate says nothing about the optimum.
     unknown = status != cp.OPTIMAL and (name == "scs" or status != cp.OPTIMAL_INACCURATE)
-    bound = 0.0 if unknown else program.value(x.value, found) - slackness
+    bound = program.objective.floor if unknown else program.value(x.value, found) - slackness
     n_iter = max(problem.solver_stats.num_iters or 1, 1)
     return Solution(x.value, factors, prices, bound, n_iter, name, status == cp.OPTIMAL, found)
 
