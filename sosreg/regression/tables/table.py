@@ -2,82 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array, column_or_1d
+from numpy.typing import NDArray
 
 from sosreg.polynomials.box import Feature, locate, require_finite
 from sosreg.polynomials.chebyshev import chunks
-
-Level = str | int | float | bool
-LARGEST = 1e75  # a fit multiplies up to four of the user's numbers, so these and their reciprocals are the limits
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns")
-
-
-def as_table(X: Any, keep_objects: bool, fewest_rows: int = 1) -> Any:
-    """A data frame as it is, and anything else as a two-dimensional array."""
-    if type(X).__name__ == "LazyFrame":
-        raise ValueError("X is a polars LazyFrame; call X.collect() first.")
-    if is_frame(X):
-        if not hasattr(X, "iloc") and not hasattr(X, "get_column"):
-            raise ValueError(f"X is a {type(X).__name__}; pass an array, or a pandas or polars frame.")
-        if len(X) < fewest_rows:
-            raise ValueError("X has no rows; at least 1 sample is required.")
-        return X
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiu" and X.size:
-        return X
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked entries. Drop those rows or fill them in.")
-    if keep_objects and isinstance(X, list | tuple):
-        X = np.array(X, dtype=object)
-    return check_array(
-        X, dtype=None if keep_objects else float, ensure_all_finite=False, ensure_min_samples=fewest_rows
-    )
-
-
-def _column(X: Any, position: int) -> Any:
-    return X.iloc[:, position] if hasattr(X, "iloc") else X[:, position]
-
-
-def _numbers(column: Any, label: str) -> np.ndarray:
-    values = np.asarray(column)
-    if values.dtype.kind in "fiub":
-        return values
-    try:
-        if values.dtype.kind not in "OUS":
-            raise TypeError(f"its type is {values.dtype}")
-        return column.to_numpy(float, na_value=np.nan) if hasattr(column, "iloc") else values.astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"Column {label!r} must hold numbers ({error}). Convert it, or if it labels rows, use `fixed_effects`."
-        ) from None
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A column of fixed effects."""
-
-    codes: np.ndarray
-    levels: tuple[Level, ...]
-
-    @classmethod
-    def read(cls, column: Any, label: str) -> "Factor":
-        import pandas as pd
-
-        codes, found = pd.factorize(column if hasattr(column, "iloc") else np.asarray(column))
-        if (codes < 0).any():
-            raise ValueError(f"Column {label!r} contains a missing value. Drop those rows or give them a level.")
-        plain = (level.item() if isinstance(level, np.generic) else level for level in pd.Index(found).tolist())
-        return cls(codes, tuple(level if isinstance(level, Level) else str(level) for level in plain))
-
-    def take(self, rows: np.ndarray) -> "Factor":
-        """Some rows, with only the levels that they have."""
-        present, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Factor(codes, tuple(self.levels[i] for i in present.tolist()))
+from sosreg.regression.tables.containers import as_table, column_names, column_of, is_frame  # noqa: F401
+from sosreg.regression.tables.levels import Factor, Level  # noqa: F401
+from sosreg.regression.tables.numbers import Numbers, read_numbers, read_vector, read_weights, require_moderate
 
 
 @dataclass(frozen=True)
@@ -89,20 +24,21 @@ class Columns:
     linear: tuple[int, ...]
     fixed: tuple[int, ...]
     headers: tuple[str, ...] | None = None  # of a frame whose columns are labelled by other things than text
+    levels_as_printed: bool = False  # see `Factor.read`
 
     @classmethod
-    def of(cls, X: Any, linear: Sequence[Feature], fixed_effects: Sequence[Feature]) -> "Columns":
-        count = len(X.columns) if is_frame(X) else X.shape[1]
-        named = is_frame(X) and all(isinstance(name, str) for name in X.columns)
-        names = tuple(map(str, X.columns)) if named else None
-        if names and len(set(names)) < count:
-            raise ValueError(f"The columns of X need distinct names; got {list(names)}.")
-        slopes, fixed = (tuple(locate(each, names, count) for each in group) for group in (linear, fixed_effects))
-        if len(set(slopes + fixed)) < len(slopes + fixed):
+    def of(cls, X: Any, linear: Sequence[Feature] = (), fixed_effects: Sequence[Feature] = ()) -> "Columns":
+        """The columns of an array or frame that `as_table` has passed."""
+        names = column_names(X)
+        headers = tuple(map(str, X.columns)) if is_frame(X) and not names else None
+        plain = cls(X.shape[1], names, (), (), headers)
+        columns = replace(plain, linear=tuple(map(plain.locate, linear)), fixed=tuple(map(plain.locate, fixed_effects)))
+        controls = columns.linear + columns.fixed
+        if len(set(controls)) < len(controls):
             raise ValueError(f"A column is listed twice in linear={linear} and fixed_effects={fixed_effects}.")
-        if len(slopes + fixed) == count:
+        if len(controls) == columns.count:
             raise ValueError("No column is left for the polynomial; X needs one outside `linear` and `fixed_effects`.")
-        return cls(count, names, slopes, fixed, tuple(map(str, X.columns)) if is_frame(X) and not named else None)
+        return columns
 
     @property
     def polynomial(self) -> tuple[int, ...]:
@@ -118,52 +54,45 @@ class Columns:
     def key(self, position: int) -> Feature:
         return self.names[position] if self.names else position
 
-    def read(self, X: Any) -> "Table":
-        """The rows of an array or frame that `as_table` has passed."""
+    def locate(self, feature: Feature) -> int:
+        """A feature's position in X. An integer that labels a column at another position is refused."""
+        if self.headers and isinstance(feature, Integral):
+            for position, header in enumerate(self.headers):
+                if header in (f"{feature}", f"{feature}.0") and position != feature:
+                    raise ValueError(
+                        f"Feature {feature} could be a position, or the label of the column at position {position}. "
+                        f"For labels, pass X.rename(columns=str) and write {header!r}; for positions, X.to_numpy()."
+                    )
+        return locate(feature, self.names, self.count)
+
+    def require_same(self, X: Any) -> None:
+        """Raise ValueError if X is a frame whose columns have other labels, or another order."""
         expected = self.names or self.headers
         if expected and is_frame(X) and tuple(map(str, X.columns)) != expected:
             raise ValueError(
                 f"X has the columns {list(X.columns)}, but the model needs {list(expected)}, in that order."
             )
-        labels = [self.label(i) for i in self.numeric]
-        numbers = [_numbers(_column(X, i), label) for i, label in zip(self.numeric, labels)]
-        return Table(numbers, labels, [Factor.read(_column(X, i), self.label(i)) for i in self.fixed])
 
-
-def _require_moderate(size: float, label: str) -> None:
-    """Refuse a column whose greatest absolute value would overflow or vanish in products."""
-    if size and not 1 / LARGEST < size < LARGEST:
-        raise ValueError(
-            f"Column {label!r} has values of size {size:.0e}; rescale it to within {LARGEST:g} of 1, as a factor."
-        )
-
-
-def _vector(values: Any, name: str, n_rows: int) -> np.ndarray:
-    if np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries. Drop those rows or fill them in.")
-    if not (type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "f"):
-        values = np.asarray(values) if not hasattr(values, "iloc") else values
-        values = column_or_1d(values, warn=True) if values.ndim != 1 else values
-        if np.iscomplexobj(values):
-            raise ValueError(f"Complex data not supported; {name} must be real.")
-        values = _numbers(values, name)
-    if len(values) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but {name} has {len(values)}: inconsistent numbers of samples.")
-    if not np.isfinite(size := max(-float(values.min(initial=0)), float(values.max(initial=0)))):
-        require_finite(values[:, None], [name])
-    _require_moderate(size, name)
-    return values
+    def read(self, X: Any) -> "Table":
+        """The rows of an array or frame that `as_table` has passed."""
+        self.require_same(X)
+        numeric = self.numeric
+        labels = [self.label(i) for i in numeric]
+        numbers = [read_numbers(column_of(X, i), label) for i, label in zip(numeric, labels)]
+        factors = [Factor.read(column_of(X, i), self.label(i), self.levels_as_printed) for i in self.fixed]
+        return Table(numbers, labels, factors)
 
 
 @dataclass(frozen=True)
 class Table:
-    """The polynomial's features and then the linear columns; the fixed effects; and for a fit, y and its weights."""
+    """The polynomial's features and then the linear columns; the fixed effects; and for a fit, what is observed."""
 
-    numbers: list[np.ndarray]
+    numbers: list[Numbers]
     labels: list[str]
     factors: list[Factor]
-    y: np.ndarray | None = None
-    weights: np.ndarray | None = None
+    y: Numbers | None = None
+    weights: NDArray[np.float64] | None = None
+    gradients: NDArray[np.float64] | None = None  # of shape (n_rows, len(numbers)); NaN where unobserved
 
     def __len__(self) -> int:
         return len(self.numbers[0])
@@ -171,19 +100,18 @@ class Table:
     def with_targets(self, y: Any, sample_weight: Any) -> "Table":
         if y is None:
             raise ValueError("Fitting requires y to be passed, but the target y is None.")
-        weights = sample_weight
-        if weights is not None:
-            weights = np.full(len(self), weights) if np.isscalar(weights) else weights
-            if np.asarray(weights).ndim != 1:
-                raise ValueError(f"sample_weight must have one number a row; got shape {np.asarray(weights).shape}.")
-            weights = _vector(weights, "sample_weight", len(self)).astype(float, copy=False)
-            if weights.min(initial=0) < 0:
-                raise ValueError(f"sample_weight must not be negative; got {weights.min()}.")
-        return replace(self, y=_vector(y, "y", len(self)), weights=weights)
+        weights = read_weights(sample_weight, len(self))
+        return replace(self, y=read_vector(y, "y", len(self)), weights=weights)
 
-    def take(self, rows: np.ndarray) -> "Table":
-        y, weights = (None if each is None else each[rows] for each in (self.y, self.weights))
-        return Table([c[rows] for c in self.numbers], self.labels, [f.take(rows) for f in self.factors], y, weights)
+    def take(self, rows: NDArray[Any]) -> "Table":
+        return replace(
+            self,
+            numbers=[column[rows] for column in self.numbers],
+            factors=[factor.take(rows) for factor in self.factors],
+            y=None if self.y is None else self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            gradients=None if self.gradients is None else self.gradients[rows],
+        )
 
     def weighty(self) -> "Table":
         """The rows of positive weight, after a check that the others hold numbers too."""
@@ -192,22 +120,25 @@ class Table:
         self.extent()
         return self.take(np.flatnonzero(self.weights))
 
-    def block(self, part: slice) -> np.ndarray:
+    def block(self, part: slice) -> NDArray[np.float64]:
         """Some rows as floats, stored column by column."""
         return np.array([column[part] for column in self.numbers], dtype=float).T
 
-    def blocks(self, width: int) -> Iterator[tuple[slice, np.ndarray]]:
+    def blocks(self, width: int) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """All rows as finite floats, in chunks that suit a computation with `width` numbers a row."""
         for part in chunks(len(self), width):
             block = self.block(part)
             require_finite(block, self.labels)
             yield part, block
 
-    def extent(self) -> np.ndarray:
+    def extent(self) -> NDArray[np.float64]:
         """The least and the greatest value of each numeric column, of shape (2, columns); (inf, -inf) if no rows."""
         ends = np.repeat([[np.inf], [-np.inf]], len(self.numbers), axis=1)
+        if not len(self):
+            return ends
         for _, block in self.blocks(4 * len(self.numbers)):
-            ends = np.array([np.minimum(ends[0], block.min(axis=0)), np.maximum(ends[1], block.max(axis=0))])
-        for size, label in zip(np.abs(ends).max(axis=0).tolist(), self.labels) if len(self) else ():
-            _require_moderate(size, label)
+            ends[0] = np.minimum(ends[0], block.min(axis=0))
+            ends[1] = np.maximum(ends[1], block.max(axis=0))
+        for size, label in zip(np.abs(ends).max(axis=0).tolist(), self.labels):
+            require_moderate(size, label)
         return ends

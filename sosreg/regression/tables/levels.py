@@ -1,0 +1,89 @@
+"""Columns of labels. A level is text or a number, and is the same whichever container held it."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Level = str | int | float | bool
+Codes = NDArray[np.intp]
+
+
+def as_level(value: Any) -> Level:
+    """The one spelling of a value. Dates and durations become text, and a zoned time is given in UTC."""
+    if type(value) in (str, int, bool):
+        return value
+    import pandas as pd
+
+    if isinstance(value, datetime.date | np.datetime64):
+        moment = pd.Timestamp(value)
+        return str(moment.tz_convert("UTC") if moment.tz else moment)
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return str(pd.Timedelta(value))
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float | np.floating):
+        return _as_typed(float(value))
+    return _as_printed(value)
+
+
+def _as_typed(number: float) -> float:
+    """The number, but 0.1 for the 0.10000000149 that it becomes in single precision."""
+    if number.is_integer() or not np.isfinite(number) or float(np.float32(number)) != number:
+        return number
+    return float(str(np.float32(number)))
+
+
+def _as_printed(value: Any) -> Level:
+    if isinstance(value, np.generic):
+        value = value.item()
+    return value if isinstance(value, Level) else str(value)
+
+
+def _distinct(column: Any) -> tuple[Codes, Sequence[Any]]:
+    """Each row's place among the column's distinct values, or -1 for a missing one, and those values."""
+    import pandas as pd
+
+    codes, found = pd.factorize(column if hasattr(column, "iloc") else np.asarray(column))
+    return codes, pd.Index(found).tolist()
+
+
+def read_levels(column: Any) -> tuple[Codes, tuple[Level, ...]]:
+    """Each row's place among the levels, or -1 for a missing value, and the levels in order of appearance."""
+    codes, values = _distinct(column)
+    if getattr(getattr(column, "dtype", None), "time_zone", None):  # polars hands numpy such times in UTC, unmarked
+        values = [value.tz_localize("UTC") for value in values]
+    places: dict[Level, int] = {}
+    merged = [places.setdefault(as_level(value), len(places)) for value in values]
+    if len(places) < len(values):  # the column spells some level in two ways
+        codes = np.array([*merged, -1])[codes]
+    return codes, tuple(places)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column of labels without a missing value: row i has the level ``levels[codes[i]]``."""
+
+    codes: Codes
+    levels: tuple[Level, ...]
+
+    @classmethod
+    def read(cls, column: Any, label: str, as_printed: bool = False) -> "Factor":
+        """With `as_printed`, each value is spelled as its container prints it, as in model files of version 1."""
+        if as_printed:
+            codes, values = _distinct(column)
+            levels = tuple(map(_as_printed, values))
+        else:
+            codes, levels = read_levels(column)
+        if (codes < 0).any():
+            raise ValueError(f"Column {label!r} contains a missing value. Drop those rows or give them a level.")
+        return cls(codes, levels)
+
+    def take(self, rows: NDArray[Any]) -> "Factor":
+        """Some rows, with only the levels that they have."""
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Factor(codes, tuple(self.levels[i] for i in present.tolist()))
