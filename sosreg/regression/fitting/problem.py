@@ -43,7 +43,7 @@ def check_request(
     if spec.quantile is not None:
         require_memory(
             8 * n_rows * ((4 if columns.fixed else 2) * width + 40),
-            f"loss={spec.loss!r} on {n_rows:,} rows and {width:,} coefficients",
+            f"loss={spec.loss.name!r} on {n_rows:,} rows and {width:,} coefficients",
             "Lower `degree`, use fewer rows or the squared error",
         )
     if thorough or n_rows * width**2 + width**3 > QUICK_SUMMARY:
@@ -94,7 +94,7 @@ class Problem:
         if self.spec.quantile is not None:
             # The quadratic is halved, the absolute error is twice the median's loss, and y is to have spread 1.
             form = np.zeros_like(form)
-            alpha *= (2 if self.spec.loss == "quantile" else 1) * self.encoding.unit / self.spread
+            alpha *= (2 if self.spec.loss.name == "quantile" else 1) * self.encoding.unit / self.spread
         if alpha:
             form = form.copy()
             form[: self.size, : self.size] += alpha * chebyshev.curvature_form(
@@ -149,7 +149,7 @@ class Problem:
         diagnostics = Diagnostics(
             self.summary.n_rows,
             alpha,
-            self.spec.loss,
+            self.spec.loss.name,
             self.spec.quantile,
             self._training_loss(optimum),
             solution.solver,
@@ -191,7 +191,7 @@ class Problem:
     def _training_loss(self, optimum: Optimum) -> float:
         unit = self.encoding.unit
         if self.rows is not None:
-            factor = 2 if self.spec.loss == "absolute_error" else 1
+            factor = 2 if self.spec.loss.name == "absolute_error" else 1
             return factor * unit * self.rows.value(optimum.x, optimum.solution.effects)
         v = self.v0.copy()
         v[self.free] += self.T * optimum.x

@@ -9,11 +9,11 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.polynomials.box import Box, Feature, interval, locate
+from sosreg.regression.fitting.losses import LOSSES, Loss, loss_named
 from sosreg.regression.tables.table import Columns
 from sosreg.shapes import Shape, as_shapes
 from sosreg.solvers import SOLVERS
 
-LOSSES = ("squared_error", "absolute_error", "quantile")
 EXTRAPOLATIONS = ("shape", "polynomial", "raise")
 NO_ROWS = "No row is left to fit: there are none, or every sample weight is zero."
 
@@ -36,6 +36,17 @@ def _fraction(name: str, value: Any) -> float:
     return float(value)
 
 
+def read_loss(name: Any, quantile: Any) -> Loss:
+    """The loss that the parameters `loss` and `quantile` ask for."""
+    kind = LOSSES[one_of("loss", name, tuple(LOSSES))]
+    if kind.takes_quantile and quantile is None:
+        raise ValueError(f"loss={name!r} needs `quantile`, a number strictly between 0 and 1.")
+    if quantile is not None and not kind.takes_quantile:
+        takers = [each.name for each in LOSSES.values() if each.takes_quantile]
+        raise ValueError(f"`quantile` is for {takers} and no other loss; got loss={name!r} and quantile={quantile!r}.")
+    return loss_named(name, None if quantile is None else _fraction("quantile", quantile))
+
+
 def _features(given: Any) -> tuple[Feature, ...]:
     return () if given is None else (given,) if np.isscalar(given) else tuple(given)  # type: ignore[return-value]
 
@@ -47,8 +58,7 @@ class Specification:
     shapes: tuple[Shape, ...]
     box: Any
     order: int | None
-    loss: str
-    quantile: float | None  # 0.5 for the absolute error, None for the squared error
+    loss: Loss
     linear: tuple[Feature, ...]
     fixed_effects: tuple[Feature, ...]
     solver: str
@@ -57,15 +67,11 @@ class Specification:
 
     @classmethod
     def of(cls, estimator: Any) -> "Specification":
-        loss, solver = one_of("loss", estimator.loss, LOSSES), one_of("solver", estimator.solver, SOLVERS)
+        loss = read_loss(estimator.loss, estimator.quantile)
+        solver = one_of("solver", estimator.solver, SOLVERS)
         one_of("extrapolation", estimator.extrapolation, EXTRAPOLATIONS)
-        if (loss == "quantile") != (estimator.quantile is not None):
-            raise ValueError(
-                f"loss='quantile' needs `quantile`, and no other loss takes it; got loss={loss!r} and "
-                f"quantile={estimator.quantile!r}."
-            )
-        if solver == "splitting" and loss != "squared_error":
-            raise ValueError(f"solver='splitting' handles only the squared error, not loss={loss!r}; use 'auto'.")
+        if solver == "splitting" and loss.has_row_slacks:
+            raise ValueError(f"solver='splitting' cannot handle loss={loss.name!r}; use 'auto'.")
         if not (estimator.box is None or isinstance(estimator.box, Box | Mapping)):
             raise ValueError(f"box must be a Box or {{feature: (low, high)}}; got {estimator.box!r}.")
         return cls(
@@ -73,13 +79,16 @@ class Specification:
             estimator.box,
             None if estimator.order is None else whole("order", estimator.order, 0),
             loss,
-            _fraction("quantile", estimator.quantile) if loss == "quantile" else {"absolute_error": 0.5}.get(loss),
             _features(estimator.linear),
             _features(estimator.fixed_effects),
             solver,
             None if estimator.tol is None else _fraction("tol", estimator.tol),
             None if estimator.max_iter is None else whole("max_iter", estimator.max_iter, 1),
         )
+
+    @property
+    def quantile(self) -> float | None:
+        return self.loss.level
 
     def _names(self, columns: Columns) -> tuple[str, ...] | None:
         """The names of the polynomial's features. Unnamed ones keep their numbers in X."""

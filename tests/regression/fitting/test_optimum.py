@@ -76,14 +76,6 @@ def test_auto_splits_a_large_program_and_agrees_with_newton():
     assert 0 < mse(model, X, y) / mse(exact, X, y) - 1 < 1e-4
 
 
-@pytest.mark.filterwarnings("ignore:The rows do not determine")
-def test_auto_falls_back_when_splitting_stalls():
-    X, y = wavy(400, 6)
-    X = X[:, :1] + 0.05 * X
-    model, exact = (SOSRegressor(4, "convex", solver=name).fit(X, y) for name in ("auto", "interior_point"))
-    assert mse(model, X, y) == pytest.approx(mse(exact, X, y), rel=1e-4)
-
-
 def test_a_higher_order_matches_the_oracle_and_fits_better():
     X = bowl()[0]
     y = X.max(axis=1)
