@@ -1,12 +1,12 @@
 """Functions that are Y-convex for a polynomial surplus: transforms, approximation, transport and menus."""
 
 from sosreg.maxima.branching import Bracket
-from sosreg.yconvex.approximation import Approximation, approximate, as_yconvex
-from sosreg.yconvex.functions import FiniteYConvex, SmoothedYConvex
-from sosreg.yconvex.matching import Transport, transport
-from sosreg.yconvex.menus import Menu, fit_menu
-from sosreg.yconvex.surplus import Surplus
-from sosreg.yconvex.transforms import transform
+from sosreg.yconvex.envelopes.approximation import Approximation, approximate, as_yconvex
+from sosreg.yconvex.envelopes.transforms import transform
+from sosreg.yconvex.functions.finite import FiniteYConvex, SmoothedYConvex
+from sosreg.yconvex.functions.surplus import Surplus
+from sosreg.yconvex.matching.transport import Transport, transport
+from sosreg.yconvex.menus.design import Menu, fit_menu
 
 __all__ = [
     "Approximation",

@@ -23,7 +23,7 @@ from sosreg.limits import require_memory
 from sosreg.maxima.branching import FINEST, MAX_CELLS, PieceGaps, maximize
 from sosreg.polynomials.factors import Factors, blocks
 from sosreg.yconvex.arguments import positive, rows_in, vector
-from sosreg.yconvex.surplus import Surplus
+from sosreg.yconvex.functions.surplus import Surplus
 
 UNDERFLOW = -700.0  # exp is slow below this, and the weight is zero for every purpose
 

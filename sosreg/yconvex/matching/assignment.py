@@ -12,8 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from sosreg.limits import require_memory
-from sosreg.yconvex.grouping import RESOLUTION, groups, least_losses, scrambled, whole
-from sosreg.yconvex.smoothed_dual import estimate_prices
+from sosreg.yconvex.matching.grouping import RESOLUTION, groups, least_losses, scrambled, whole
+from sosreg.yconvex.matching.smoothed_dual import estimate_prices
 
 BYTES_A_PAIR = 48  # the costs, the dense plan, and POT's arcs
 FEWEST_TO_MERGE = 20_000  # pairs; a smaller problem is solved before its repeats are found

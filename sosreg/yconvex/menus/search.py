@@ -7,7 +7,7 @@ on the faces of the box one at a time, and finds the bundles with few buyers tha
 import numpy as np
 
 from sosreg.polynomials.factors import blocks
-from sosreg.yconvex.market import Market, Offers
+from sosreg.yconvex.menus.market import Market, Offers
 
 ADAM_STEPS = 4000
 BATCH = 1024

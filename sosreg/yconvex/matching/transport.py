@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from sosreg.polynomials.factors import blocks
 from sosreg.yconvex.arguments import rows_in, shares
-from sosreg.yconvex.assignment import assign
-from sosreg.yconvex.functions import FiniteYConvex, require_surplus
-from sosreg.yconvex.surplus import INTERACTION, Surplus
+from sosreg.yconvex.functions.finite import FiniteYConvex, require_surplus
+from sosreg.yconvex.functions.surplus import INTERACTION, Surplus
+from sosreg.yconvex.matching.assignment import assign
 
 UNWANTED = 1e-9  # a point of no mass costs this share of the surplus more than any row would pay
 

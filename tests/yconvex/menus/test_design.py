@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import qmc
 
 from sosreg.yconvex import Menu, fit_menu
-from sosreg.yconvex.market import Market, Offers
+from sosreg.yconvex.menus.market import Market, Offers
 
 BEST_REVENUE = {1: 0.25, 2: 0.5492010, 3: 0.8754648, 4: 1.2195223, 5: 1.5764357, 6: 1.9432452}
 

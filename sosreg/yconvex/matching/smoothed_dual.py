@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sosreg.polynomials.factors import blocks
-from sosreg.yconvex.grouping import groups
+from sosreg.yconvex.matching.grouping import groups
 
 SAMPLE_ROWS = 4000  # enough for the early stages, or SAMPLE_ROWS_A_POINT if that is more
 SAMPLE_ROWS_A_POINT = 20

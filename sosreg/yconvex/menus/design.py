@@ -16,12 +16,12 @@ from sosreg.limits import require_memory
 from sosreg.maxima.branching import to_rows
 from sosreg.polynomials import Box, Polynomial
 from sosreg.threads import single_thread
-from sosreg.yconvex import menu_search as search
 from sosreg.yconvex.arguments import checked_callable, restricted, rows_in
-from sosreg.yconvex.functions import FiniteYConvex, require_surplus
-from sosreg.yconvex.market import TIE, Market, Offers, choose
-from sosreg.yconvex.surplus import Surplus
-from sosreg.yconvex.transforms import transform
+from sosreg.yconvex.envelopes.transforms import transform
+from sosreg.yconvex.functions.finite import FiniteYConvex, require_surplus
+from sosreg.yconvex.functions.surplus import Surplus
+from sosreg.yconvex.menus import search
+from sosreg.yconvex.menus.market import TIE, Market, Offers, choose
 
 FEWEST_TO_HOLD_OUT = 512  # fewer types are taken to be the whole population, not a sample
 RUN_PAIRS = 128  # the halves are made of runs of rows, which keeps sorted or quasi-random types evenly spread

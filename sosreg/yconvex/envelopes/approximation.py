@@ -28,11 +28,11 @@ from sosreg.maxima.branching import MAX_CELLS, to_rows
 from sosreg.maxima.cells import ROUNDING, Cells, cube_maximum, localize, most_curved_axis, rounding
 from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.factors import blocks, padded
-from sosreg.yconvex import constants
 from sosreg.yconvex.arguments import polynomial_of, positive
-from sosreg.yconvex.functions import FiniteYConvex, require_surplus
-from sosreg.yconvex.surplus import Surplus, quadratic_surplus
-from sosreg.yconvex.transforms import pieces_of, spread_rows, transform
+from sosreg.yconvex.envelopes.transforms import pieces_of, spread_rows, transform
+from sosreg.yconvex.functions import constants
+from sosreg.yconvex.functions.finite import FiniteYConvex, require_surplus
+from sosreg.yconvex.functions.surplus import Surplus, quadratic_surplus
 
 DEFAULT_POINTS = 256
 MOST_POINTS = 20_000  # the budget when only a tolerance is given

@@ -20,8 +20,8 @@ from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.box import Feature
 from sosreg.polynomials.factors import Factors
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
-from sosreg.yconvex import constants
 from sosreg.yconvex.arguments import polynomial_of, rows_in
+from sosreg.yconvex.functions import constants
 
 if TYPE_CHECKING:
     import sympy

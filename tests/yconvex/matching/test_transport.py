@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sosreg import Box, Polynomial
-from sosreg.yconvex import Surplus, assignment, transport
+from sosreg.yconvex import Surplus, transport
+from sosreg.yconvex.matching import assignment
 
 
 def midpoints(n):

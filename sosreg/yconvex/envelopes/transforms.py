@@ -10,8 +10,8 @@ from sosreg.maxima.branching import MAX_CELLS, Bracket, LipschitzGaps, PieceGaps
 from sosreg.polynomials import Box, Polynomial, chebyshev
 from sosreg.polynomials.factors import Factors, blocks
 from sosreg.yconvex.arguments import checked_callable, positive, restricted, rows_in
-from sosreg.yconvex.functions import FiniteYConvex, require_surplus
-from sosreg.yconvex.surplus import Surplus
+from sosreg.yconvex.functions.finite import FiniteYConvex, require_surplus
+from sosreg.yconvex.functions.surplus import Surplus
 
 DEFAULT_TOL = 1e-9  # as a share of the variation over the box; polynomial bounds reach it in a few more rounds
 DEFAULT_LIPSCHITZ_TOL = 1e-4  # a Lipschitz bound falls only as fast as the cells shrink

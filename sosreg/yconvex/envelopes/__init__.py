@@ -1,0 +1,1 @@
+"""Transforms, and approximation from below with a proved error."""

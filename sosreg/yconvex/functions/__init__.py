@@ -1,0 +1,1 @@
+"""A surplus, and the finitely Y-convex functions that it defines."""

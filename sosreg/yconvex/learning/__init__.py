@@ -1,0 +1,1 @@
+"""Y-convex functions fitted to data."""

@@ -1,0 +1,1 @@
+"""Optimal transport between rows and points."""
