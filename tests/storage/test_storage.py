@@ -55,7 +55,7 @@ def test_the_file_of_version_1_opens():
 
 def resealed(content):
     body = content.split(b"\n", 1)[1]
-    return b"sosreg-model 1 " + hashlib.sha256(body).hexdigest().encode() + b"\n" + body
+    return b"sosreg-model 2 " + hashlib.sha256(body).hexdigest().encode() + b"\n" + body
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def resealed(content):
         (lambda content: content[:-9], "truncated or altered"),
         (lambda content: content[:500] + bytes([content[500] ^ 1]) + content[501:], "truncated or altered"),
         (lambda content: b"", "not a sosreg model"),
-        (lambda content: content.replace(b"model 1", b"model 2"), "newer"),
+        (lambda content: content.replace(b"model 2", b"model 3"), "newer"),
         (lambda content: resealed(content.replace(b"Convex", b"Concave")), "does not prove"),
         (lambda content: resealed(content.replace(b'"proofs"', b'"other"')), "does not describe"),
     ],

@@ -1,8 +1,8 @@
 """What the estimators share: fitted attributes, predictions, the summary and saving."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
@@ -16,11 +16,15 @@ from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.fitting.problem import Problem
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import EXTRAPOLATIONS, NO_ROWS, Specification, one_of
-from sosreg.regression.function.model import Model
-from sosreg.regression.tables.table import Columns, Table, as_table
+from sosreg.regression.function.model import Diagnostics, Model, Predictor
+from sosreg.regression.tables.containers import as_table
+from sosreg.regression.tables.table import Columns, Table
 from sosreg.solvers.program import Progress
 from sosreg.sos.certificate import Certificate
+from sosreg.storage.savable import Document, Savable
 from sosreg.threads import single_thread
+
+SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside the model
 
 
 @contextmanager
@@ -66,7 +70,7 @@ class State:
         return self._model if isinstance(self._model, Model) else self._model()
 
 
-class BaseSOSRegressor(RegressorMixin, BaseEstimator):
+class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
     extrapolation: str
     _state: State
 
@@ -157,8 +161,25 @@ class BaseSOSRegressor(RegressorMixin, BaseEstimator):
         """Print the fit, the box, each shape with whether it binds, and the slopes used outside the box."""
         print(report.describe(self._fitted.model, self.extrapolation))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly this path, atomically and without pickle. `sosreg.load` reads it."""
-        from sosreg.storage.loading import save
+    def _contents(self) -> Document:
+        model = self._fitted.model
+        predictor = model.predictor
+        return {
+            "columns": asdict(predictor.columns),
+            "box": self.box_,
+            "certificate": model.certificate,
+            "slopes": predictor.slopes,
+            "intercepts": predictor.intercepts,
+            "diagnostics": asdict(model.diagnostics),
+            "selected": {name: getattr(self, name) for name in SELECTED if hasattr(self, name)},
+        }
 
-        save(self, path)
+    def _restore(self, contents: Document) -> None:
+        # The predictor takes its polynomial from the certificate, so what `load` verifies is what predicts.
+        columns, certificate = Columns(**contents["columns"]), contents["certificate"]
+        predictor = Predictor(
+            columns, certificate.polynomial, certificate.shapes, contents["slopes"], contents["intercepts"]
+        )
+        model = Model(predictor, certificate, Diagnostics(**contents["diagnostics"]))
+        selected = {name: value for name, value in contents["selected"].items() if name in SELECTED}
+        self._adopt(State(columns, model), **selected)
