@@ -1,12 +1,14 @@
 """Compare a concave, increasing polynomial with Cobb-Douglas on each industry of the US KLEMS data.
 
-PATH is the workbook usa_wk_mar_2017.xlsx (Jorgenson, Ho and Samuels; World KLEMS, March 2017 release), or a CSV
-file with the columns industry, year, output, capital, labor and intermediate, at constant prices.
+PATH is the workbook usa_wk_mar_2017.xlsx (Jorgenson, Ho and Samuels; World KLEMS, March 2017 release), or a UTF-8
+file with the columns industry, year, output, capital, labor and intermediate, at constant prices, and with commas,
+semicolons or tabs between them.
 
 A ratio is a model's RMSE on the test years over that of unconstrained Cobb-Douglas; a win is a ratio under 1.
 """
 
 import argparse
+import csv
 import sys
 import warnings
 from collections import Counter
@@ -34,17 +36,18 @@ TIE = 1e-9  # a ratio this near 1 is the same fit but for rounding, and no win
 WORKBOOK_HEADER = ["year", "industry", *2 * ["gross output", *INPUTS]]  # nominal, then at constant prices
 
 
-def read_klems(path):
+def read_klems(path, decimal="."):
     """The checked table: one row an industry and year, with output and inputs at constant prices."""
     cells = _read_workbook(path) if Path(path).suffix.lower() == ".xlsx" else _read_csv(path)
     cells = cells.dropna(how="all")
-    table = cells[NUMBERS].apply(pd.to_numeric, errors="coerce").astype(float)
+    table = cells[NUMBERS].map(_with_decimal_point, decimal=decimal).apply(pd.to_numeric, errors="coerce").astype(float)
     table.insert(0, "industry", cells["industry"].str.strip())
     bad = pd.concat([table["industry"].fillna("") == "", ~(np.isfinite(table[NUMBERS]) & (table[NUMBERS] > 0))], axis=1)
     if bad.any(axis=None):
         row, name = bad.stack().idxmax()
         found = "is missing" if pd.isna(cells.at[row, name]) else f"is {cells.at[row, name]!r}"
-        wanted = "an industry" if name == "industry" else "a positive number, written like 1234.5"
+        number = f"a positive number, written like 1234{decimal}5 (--decimal sets the mark)"
+        wanted = "an industry" if name == "industry" else number
         raise ValueError(f"In row {row}, {name} {found}; it must be {wanted}.")
     if table.empty:
         raise ValueError("The table has no rows.")
@@ -54,15 +57,26 @@ def read_klems(path):
     return table.astype({"year": int}).sort_values("year", kind="stable").reset_index(drop=True)
 
 
+def _with_decimal_point(cell, decimal):
+    """Beside a decimal comma, a point would separate thousands. It becomes a comma, which is then refused."""
+    return cell.translate(str.maketrans(decimal + ".", "." + decimal)) if isinstance(cell, str) else cell
+
+
 def _read_csv(path):
     """The cells, indexed by their line in the file."""
     try:
-        cells = pd.read_csv(path, dtype=str, header=None, skip_blank_lines=False, skipinitialspace=True)
-    except pd.errors.ParserError as error:
+        cells = pd.read_csv(
+            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, header=None, skip_blank_lines=False
+        )
+    except UnicodeError as error:
+        raise ValueError(f"It must be saved as UTF-8 ({error}).") from None
+    except (pd.errors.ParserError, csv.Error) as error:
         raise ValueError(f"The first line must be the header, and no line may have more fields. {error}") from None
-    header, wanted = cells.iloc[0].fillna("").str.strip().str.lower().tolist(), ["industry", *NUMBERS]
+    cells = cells.mask(cells.apply(lambda column: column.str.strip() == ""))
+    header = cells.iloc[0].fillna("").str.strip().str.lower().tolist()
+    wanted = ["industry", *NUMBERS]
     if missing := [name for name in wanted if header.count(name) != 1]:
-        raise ValueError(f"The first line must name each of {missing} once, with commas between; it has {header}.")
+        raise ValueError(f"The first line must name each of {missing} once; it has {header}.")
     return cells.set_axis(header, axis=1).set_axis(cells.index + 1)[wanted].iloc[1:]
 
 
@@ -117,10 +131,10 @@ def summarize(results):
     return pd.DataFrame({"wins": wins, "mean ratio": ratios.apply(gmean), "worst ratio": ratios.max()})
 
 
-def read_or_exit(path):
+def read_or_exit(path, decimal="."):
     """For a command line: the table, or a one-line message."""
     try:
-        return read_klems(path)
+        return read_klems(path, decimal)
     except (OSError, ValueError, BadZipFile) as error:
         sys.exit(f"Cannot read {path}: {str(error).strip()}")
 
@@ -129,8 +143,9 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("path", metavar="PATH")
     parser.add_argument("--select", action="store_true", help="cross-validate degree and penalty (default: 4, none)")
+    parser.add_argument("--decimal", choices=[".", ","], default=".", metavar="MARK", help="'.' (default) or ','")
     arguments = parser.parse_args(argv)
-    table = read_or_exit(arguments.path)
+    table = read_or_exit(arguments.path, arguments.decimal)
     for protocol, years in TEST_YEARS.items():
         results = compare(table, protocol, {"polynomial": polynomial(arguments.select)})
         print(f"{protocol.capitalize()} split: tested on {years[0]}-{years[-1]}, trained on the other years\n")
@@ -140,4 +155,5 @@ def main(argv=None):
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # an industry's name may not fit the locale's characters
     main()

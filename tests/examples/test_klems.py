@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,11 +44,34 @@ def test_both_kinds_of_file_give_the_table_at_constant_prices(table, tmp_path):
         pd.testing.assert_frame_equal(klems.read_klems(tmp_path / name), table, check_dtype=False)
 
 
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", "."), (";", ","), ("\t", "."), ("\t", ",")])
+def test_commas_semicolons_and_tabs_give_the_same_table(table, tmp_path, separator, decimal):
+    table = table.replace({"Mills": "Mills, saws; and lathes"})
+    (tmp_path / "a.csv").write_text(table.to_csv(index=False, sep=separator, decimal=decimal) + "  \n")
+    pd.testing.assert_frame_equal(klems.read_klems(tmp_path / "a.csv", decimal), table, check_dtype=False)
+
+
+def test_a_point_is_not_taken_for_a_decimal_comma(table, tmp_path):
+    table.assign(output="1.234").to_csv(tmp_path / "a.csv", index=False, sep=";", decimal=",")
+    with pytest.raises(ValueError, match=r"output is '1\.234'"):
+        klems.read_klems(tmp_path / "a.csv", decimal=",")
+
+
+def test_the_command_prints_under_an_ascii_locale(table, tmp_path):
+    table.query("industry == 'Mines'").assign(industry="Caf\xe9s").to_csv(tmp_path / "a.csv", index=False)
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = subprocess.run([sys.executable, klems.__file__, tmp_path / "a.csv"], env=ascii_only, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert rb"Caf\xe9s" in done.stdout
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda t: t.drop(columns="labor").to_csv(index=False), r"name each of \['labor'\]"),
-        (lambda t: t.to_csv(index=False, sep=";"), "commas between"),
+        (lambda t: "", "must be the header"),
+        (lambda t: "KLEMS\n" + t.to_csv(index=False), "first line must"),
+        (lambda t: t.to_csv(index=False, sep=";", decimal=","), "row 2, output is '.*,.*--decimal"),
         (lambda t: t.assign(capital="12,5").to_csv(index=False), "row 2, capital is '12,5'"),
         (lambda t: t.assign(output=t["output"].mask(t.index == 3)).to_csv(index=False), "row 5, output is missing"),
         (lambda t: t.assign(labor=0).to_csv(index=False), "positive number"),
