@@ -9,7 +9,7 @@ where the pieces are linear. For an L-Lipschitz g,  h - g <= h - g(center) + L |
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -47,6 +47,17 @@ class Findings(NamedTuple):
     value: np.ndarray
     z: np.ndarray
     axis: np.ndarray
+
+
+class Gaps(Protocol):
+    """Functions to maximise on one box."""
+
+    box: Box
+    slack: np.ndarray  # for each function, an allowance for rounding
+    width: int  # how many numbers the examination of one cell holds
+
+    def examine(self, owner: np.ndarray, cells: Cells) -> Findings:
+        """Bound function `owner[i]` on cell i."""
 
 
 class PieceGaps:
@@ -112,14 +123,19 @@ def to_rows(box: Box, z: np.ndarray) -> np.ndarray:
 
 
 def maximize(
-    gaps: PieceGaps | LipschitzGaps,
+    gaps: Gaps,
     tol: np.ndarray | float,
     max_cells: int,
     insist: bool,
     start: Bracket | None = None,
+    suspects: tuple[np.ndarray, Cells] | None = None,
 ) -> Bracket:
-    """Bracket each maximum to within `tol`. Where that cannot be done, raise if `insist`, or leave it wider."""
-    k, box = gaps.h.shape[1], gaps.box
+    """Bracket each maximum to within `tol`. Where that cannot be done, raise if `insist`, or leave it wider.
+
+    `start` holds values that are known to be reached. `suspects`, as (owner, cells), are the only cells in which those
+    might be beaten; by default, the whole box.
+    """
+    k, box = len(gaps.slack), gaps.box
     if insist and np.any(tol < FINEST * gaps.slack):
         raise ValueError(
             f"A tolerance of {np.min(tol):.3g} is below the rounding error of these values, about "
@@ -130,7 +146,7 @@ def maximize(
     rows = np.empty((k, box.n_features))
     if start is not None:
         lower[:], rows[:] = start.lower, start.maximizers
-    stack = [(np.arange(k), Cells.whole(box, k))] if k else []
+    stack = [suspects or (np.arange(k), Cells.whole(box, k))] if k else []
     while stack:
         owner, cells = stack.pop()
         if len(owner) > MOST_LIVE_CELLS and owner.min() < owner.max():

@@ -37,6 +37,12 @@ class Cells(NamedTuple):
         """The unit box itself. A constant feature has no width."""
         return cls(np.zeros((copies, box.n_features)), np.tile(1.0 * (box.upper > box.lower), (copies, 1)))
 
+    @classmethod
+    def grid(cls, n: int, cuts: int) -> "Cells":
+        """The unit box, in `cuts` equal parts along each axis."""
+        centers = (2 * np.indices((cuts,) * n).reshape(n, -1).T + 1) / cuts - 1
+        return cls(centers, np.full_like(centers, 1 / cuts))
+
     def take(self, which: np.ndarray | slice) -> "Cells":
         return Cells(self.center[which], self.radius[which])
 
@@ -118,19 +124,33 @@ def _ascend(g: np.ndarray, H: np.ndarray) -> np.ndarray:
     return v
 
 
+def quadratic_hessian(local: np.ndarray, n: int) -> np.ndarray:
+    """The Hessian H of each column's terms of degree 2, of shape (m, n, n)."""
+    a, b = np.triu_indices(n)
+    entries = local[n + 1 : basis_size(n, 2)].T * np.where(a == b, 4, 1)  # T_2(u) = 2 u^2 - 1
+    H = np.empty((local.shape[1], n, n))
+    H[:, a, b] = entries
+    H[:, b, a] = entries
+    return H
+
+
+def greatest_rise(G: np.ndarray, H: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """A bound on  G'd + d'H d / 2  over the steps d that lead from v into the cube."""
+    held = (np.abs(v) == 1) & (G * v > 0)
+    lowered = H - (np.abs(G) * held)[:, :, None] * np.eye(v.shape[1])
+    bend = np.maximum(np.linalg.eigvalsh(lowered)[:, -1], 0)
+    return (np.abs(G) - G * v).sum(axis=1) + bend * ((1 + np.abs(v)) ** 2).sum(axis=1) / 2
+
+
 def cube_maximum(local: np.ndarray, n: int, degree: int) -> tuple[np.ndarray, np.ndarray]:
     """An upper bound on each column over the cube, of shape (m,), and a point where it is high, of shape (m, n)."""
     crude = local[0] + np.abs(local[1:]).sum(axis=0)
     g = local[1 : n + 1].T if degree else np.zeros((local.shape[1], n))
     if degree < 2:
         return crude, np.sign(g)
-    size, (a, b), diagonal = basis_size(n, 2), np.triu_indices(n), np.arange(n)
-    H = np.empty((len(g), n, n))
-    H[:, a, b] = H[:, b, a] = local[n + 1 : size].T * np.where(a == b, 4, 1)  # T_2(u) = 2 u^2 - 1
+    H = quadratic_hessian(local, n)
     v = _ascend(g, H)
     G = g + np.einsum("mij,mj->mi", H, v)
     value = local[0] - np.einsum("mii->m", H) / 4 + np.einsum("mi,mi->m", v, g + G) / 2
-    H[:, diagonal, diagonal] -= np.abs(G) * (G * np.sign(v) > 0) * (np.abs(v) == 1)
-    bend = np.maximum(np.linalg.eigvalsh(H)[:, -1], 0)
-    excess = (np.abs(G) - G * v).sum(axis=1) + bend * ((1 + np.abs(v)) ** 2).sum(axis=1) / 2
-    return np.minimum(crude, value + excess + np.abs(local[size:]).sum(axis=0)), v
+    higher_terms = np.abs(local[basis_size(n, 2) :]).sum(axis=0)
+    return np.minimum(crude, value + greatest_rise(G, H, v) + higher_terms), v
