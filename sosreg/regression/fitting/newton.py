@@ -14,10 +14,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosreg.regression.fitting.losses import SmoothLoss
+from sosreg.regression.fitting.losses import Loss, SmoothLoss
 
 TOL = 1e-7  # on the fall that a step promises, relative to the objective's size
 MAX_STEPS = 100  # separable classes take about 20, and all else under 15 as a rule
+TUNING_STEPS = 30  # a loss's constants are then held, in case they cycle
 SUFFICIENT = 1e-4  # Armijo's share of the promised fall
 HALVINGS = 50  # after these, a step is lost in rounding
 PERFECT = 1e-13  # a fall under this share of the loss of a flat fit is rounding
@@ -64,7 +65,8 @@ class Descent:
         return max(value - self.least, 0.0) / self.size
 
 
-def _local_model(loss: SmoothLoss, y: np.ndarray, shares: np.ndarray, eta: np.ndarray) -> LocalModel:
+def local_model(loss: Loss, y: np.ndarray, shares: np.ndarray, eta: np.ndarray) -> LocalModel:
+    """The model at eta, for rows whose shares of the weight sum to 1."""
     target, curvatures = loss.working(y, eta)
     weights = shares * curvatures
     scores = curvatures * (target - eta)
@@ -85,13 +87,15 @@ def descend(
     """Minimise from a start in the set. `solve` returns the minimiser of a local model plus the penalty, in the set."""
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     flat = np.full(len(y), shares @ start.eta)
-    negligible = PERFECT * _local_model(loss.tuned(y, flat, weights), y, shares, flat).value(flat)
+    negligible = PERFECT * local_model(loss.tuned(y, flat, weights), y, shares, flat).value(flat)
     point, n_steps = start, 0
 
     while True:
         n_steps += 1
-        earlier, loss = loss, loss.tuned(y, point.eta, weights)
-        model = _local_model(loss, y, shares, point.eta)
+        earlier = loss
+        if n_steps <= TUNING_STEPS:
+            loss = loss.tuned(y, point.eta, weights)
+        model = local_model(loss, y, shares, point.eta)
         goal = solve(model)
 
         step = goal.eta - point.eta
