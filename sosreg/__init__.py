@@ -11,11 +11,13 @@ from sosreg.shapes import (
     Convex,
     Curvature,
     Decreasing,
+    Homogeneous,
     Increasing,
     Lipschitz,
     Slope,
     Submodular,
     Supermodular,
+    Value,
 )
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.gram import gram_map
@@ -35,6 +37,7 @@ __all__ = [
     "Convex",
     "Curvature",
     "Decreasing",
+    "Homogeneous",
     "Increasing",
     "Lipschitz",
     "Polynomial",
@@ -43,6 +46,7 @@ __all__ = [
     "Slope",
     "Submodular",
     "Supermodular",
+    "Value",
     "bounds",
     "certify",
     "gram_map",
@@ -55,6 +59,9 @@ __all__ = [
 _MODULES = ("baselines", "datasets", "plotting", "production", "yconvex")
 _HOMES = {
     "SOSRegressorCV": "regression.estimators.cross_validated",
+    "SOSAdditiveClassifier": "additive",
+    "SOSAdditiveRegressor": "additive",
+    "Inference": "inference",
     "load": "storage.loading",
     "bounds": "sos.certify",
     "certify": "sos.certify",

@@ -77,17 +77,18 @@ class Box:
         low.flags.writeable = high.flags.writeable = False
         self.__dict__.update(lower=low, upper=high, names=None if names is None else tuple(map(str, names)))
 
+    @cached_property
     def _key(self) -> tuple[Any, ...]:
         return tuple(self.lower.tolist()), tuple(self.upper.tolist()), self.names
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Box) and self._key() == other._key()
+        return isinstance(other, Box) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash(self._key)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Box, self._key()
+        return Box, self._key
 
     def __repr__(self) -> str:
         names = "" if self.names is None else f", names={list(self.names)}"

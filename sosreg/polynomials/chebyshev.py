@@ -41,15 +41,21 @@ def _products(n: int, degree: int) -> list[tuple[slice, int, int, slice]]:
     return steps
 
 
-def design(Z: np.ndarray, degree: int, out: np.ndarray | None = None) -> np.ndarray:
-    """The basis at the rows of Z, of shape (N, n_rows)."""
-    n_rows, n = Z.shape
-    table = np.empty((max(degree, 1) + 1, n, n_rows))
+def waves(Z: np.ndarray, degree: int) -> np.ndarray:
+    """T_k(z) for each k, feature and row of Z, in that order."""
+    table = np.empty((max(degree, 1) + 1, *Z.T.shape))
     table[0], table[1] = 1.0, Z.T
     twice = 2 * table[1]
     for k in range(2, degree + 1):
         np.multiply(twice, table[k - 1], out=table[k])
         table[k] -= table[k - 2]
+    return table
+
+
+def design(Z: np.ndarray, degree: int, out: np.ndarray | None = None) -> np.ndarray:
+    """All products up to a total degree at the rows of Z, of shape (N, n_rows)."""
+    n_rows, n = Z.shape
+    table = waves(Z, degree)
     if out is None:
         out = np.empty((basis_size(n, degree), n_rows))
     out[0] = 1.0
@@ -95,6 +101,41 @@ def substitution(degree: int, shift: Fraction, stretch: Fraction) -> np.ndarray:
     return from_powers(degree) @ shift_powers(degree, shift, stretch) @ to_powers(degree)
 
 
+@lru_cache(maxsize=64)
+def differentiation(degree: int) -> np.ndarray:
+    """The derivative:  T_k' = 2k (T_{k-1} + T_{k-3} + ...), with the term T_0 halved."""
+    i, k = np.indices((degree + 1, degree + 1))
+    return ((i < k) & ((k - i) % 2 == 1)) * k * np.where(i, 2, 1)
+
+
+@lru_cache(maxsize=64)
+def at_end(degree: int, side: int) -> np.ndarray:
+    """The map to the constant value at z = side, which is -1 or 1."""
+    matrix = np.zeros((degree + 1, degree + 1), dtype=object)
+    matrix[0] = [side**k for k in range(degree + 1)]
+    return matrix
+
+
+@lru_cache(maxsize=64)
+def division(degree: int, side: int) -> np.ndarray:
+    """The map from p to q, where p(z) = (1 - side z) q(z) + p(side)."""
+    span = range(degree + 1)
+    in_powers = np.array([[-(side ** (k - i)) if i < k else 0 for k in span] for i in span], dtype=object)
+    return from_powers(degree) @ in_powers @ to_powers(degree)
+
+
+def product_integrals(degree: int, low: float, high: float) -> np.ndarray:
+    """The integral of each T_i T_k from low to high, by Gauss's rule, which is exact."""
+    nodes, weights = _gauss_rule(degree + 1)
+    radius = (high - low) / 2
+    values = waves((low + radius * (nodes + 1))[:, None], degree)[: degree + 1, 0]
+    return radius * (values * weights) @ values.T
+
+
+_gauss_rule = lru_cache(maxsize=64)(np.polynomial.legendre.leggauss)
+
+
+# SHIM
 @lru_cache(maxsize=1024)
 def derivative_map(n: int, degree: int, axes: tuple[int, ...]) -> sp.csr_array:
     """The sparse (N, N) matrix of whole numbers that differentiates once along each of the axes."""

@@ -6,8 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sosreg.polynomials import Box, chebyshev
-from sosreg.polynomials.monomials import basis_size
+from sosreg.polynomials import chebyshev
+from sosreg.polynomials.basis import Basis
+from sosreg.polynomials.box import Box
+from sosreg.symmetric import entries
 
 
 def blocks(n_rows: int, width: int) -> Iterator[slice]:
@@ -23,32 +25,49 @@ def padded(coefficients: np.ndarray, size: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """R polynomials of one degree, as the columns of `coefficients`, of shape (N, R)."""
+    """R polynomials in one basis, as the columns of `coefficients`, of shape (N, R)."""
 
     coefficients: np.ndarray
-    degree: int
+    basis: Basis
     box: Box
+
+    def __post_init__(self) -> None:  # SHIM
+        if not isinstance(self.basis, Basis):
+            self.__dict__["basis"] = Basis.full(self.box.n_features, self.basis)
+
+    @property
+    def degree(self) -> int:
+        return self.basis.degree
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """Values at checked rows, of shape (n_rows, R)."""
         result = np.empty((len(rows), self.coefficients.shape[1]))
         for part in chebyshev.chunks(len(rows), len(self.coefficients)):
             Z = self.box.to_unit(np.asfortranarray(rows[part]))
-            np.matmul(chebyshev.design(Z, self.degree).T, self.coefficients, out=result[part])
+            np.matmul(self.basis.design(Z).T, self.coefficients, out=result[part])
         return result
 
     @cached_property
     def derivatives(self) -> "Factors":
         """The n R partial derivatives in the user's units, feature by feature."""
-        n, degree = self.box.n_features, max(self.degree - 1, 0)
-        maps = (chebyshev.derivative_map(n, self.degree, (i,)) / self.box.scale[i] for i in range(n))
-        return Factors(np.hstack([(D @ self.coefficients)[: basis_size(n, degree)] for D in maps]), degree, self.box)
+        lower = self.basis.lowered()
+        kept = self.basis.embedding(lower)
+        parts = [(self.basis.derivative((i,)) @ self.coefficients)[kept] / h for i, h in enumerate(self.box.scale)]
+        return Factors(np.hstack(parts), lower, self.box)
 
     def gradient(self, rows: np.ndarray) -> np.ndarray:
         """First derivatives, of shape (n_rows, n, R)."""
         return self.derivatives(rows).reshape(len(rows), self.box.n_features, self.coefficients.shape[1])
 
+    @cached_property
+    def _second_derivatives(self) -> tuple["Factors", np.ndarray]:
+        """Those on and above the diagonal, so that Hessians are exactly symmetric; and each one's place among them."""
+        n, second = self.box.n_features, self.derivatives.derivatives
+        a, b, place = entries(n)
+        kept = second.coefficients.reshape(second.basis.size, n, n, -1)[:, a, b]
+        return Factors(kept.reshape(len(kept), -1), second.basis, self.box), place
+
     def hessian(self, rows: np.ndarray) -> np.ndarray:
         """Second derivatives, of shape (n_rows, n, n, R)."""
-        n = self.box.n_features
-        return self.derivatives.derivatives(rows).reshape(len(rows), n, n, self.coefficients.shape[1])
+        second, place = self._second_derivatives
+        return second(rows).reshape(len(rows), place.max() + 1, self.coefficients.shape[1]).take(place, axis=1)

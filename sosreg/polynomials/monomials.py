@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, combinations_with_replacement
 from math import comb
-from numbers import Integral
 
 import numpy as np
 
+from sosreg.checks import whole
 from sosreg.limits import require_memory
 
 
@@ -27,10 +27,7 @@ def monomial_basis(n_features: int, degree: int) -> np.ndarray:
     -------
     read-only ndarray of shape (comb(n_features + degree, degree), n_features)
     """
-    for name, value in ("n_features", n_features), ("degree", degree):
-        if not isinstance(value, Integral) or value < 0:
-            raise ValueError(f"{name} must be a whole number, 0 or more; got {value!r}.")
-    return _exponents(int(n_features), int(degree))
+    return _exponents(whole("n_features", n_features, 0), whole("degree", degree, 0))
 
 
 @lru_cache(maxsize=128)

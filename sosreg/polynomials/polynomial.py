@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sosreg.polynomials import bernstein, chebyshev
+from sosreg.polynomials.basis import Basis
 from sosreg.polynomials.box import Box, Feature
-from sosreg.polynomials.monomials import along_axes, basis_size, monomial_basis
+from sosreg.polynomials.factors import Factors
+from sosreg.polynomials.monomials import basis_size
 
 if TYPE_CHECKING:
     import sympy
@@ -37,20 +39,28 @@ class Polynomial:
     coefficients : array-like of shape (comb(n_features + degree, degree),)
         One for each product of Chebyshev polynomials on the box, in the order of `monomial_basis`.
     box : Box
+    basis : Basis, optional
+        Only for a sum of terms, whose coefficients follow `exponents`.
     """
 
     coefficients: np.ndarray
     box: Box
+    basis: Basis
 
-    def __init__(self, coefficients: ArrayLike, box: Box) -> None:
+    def __init__(self, coefficients: ArrayLike, box: Box, basis: Basis | None = None) -> None:
         values = np.array(coefficients, dtype=float, ndmin=1)
         values.flags.writeable = False
-        self.__dict__.update(coefficients=values, box=box)
-        if values.shape != (basis_size(box.n_features, self.degree),) or not np.isfinite(values).all():
+        if basis is None:
+            degree = 0
+            while basis_size(box.n_features, degree) < len(values):
+                degree += 1
+            basis = Basis.full(box.n_features, degree)
+        if values.shape != (basis.size,) or not np.isfinite(values).all():
             raise ValueError(
                 f"A polynomial in {box.n_features} features needs comb({box.n_features} + degree, degree) finite "
                 f"coefficients; got shape {values.shape} with {np.count_nonzero(~np.isfinite(values))} not finite."
             )
+        self.__dict__.update(coefficients=values, box=box, basis=basis)
 
     @classmethod
     def from_sympy(cls, expr: "sympy.Expr", ranges: Mapping["sympy.Symbol", tuple[float, float]]) -> "Polynomial":
@@ -72,18 +82,15 @@ class Polynomial:
     def n_features(self) -> int:
         return self.box.n_features
 
-    @cached_property
+    @property
     def degree(self) -> int:
         """The total degree of the basis."""
-        degree = 0
-        while basis_size(self.n_features, degree) < len(self.coefficients):
-            degree += 1
-        return degree
+        return self.basis.degree
 
     @property
     def exponents(self) -> np.ndarray:
         """The index e of each coefficient, of shape (N, n_features)."""
-        return monomial_basis(self.n_features, self.degree)
+        return self.basis.exponents
 
     def __call__(self, X: Any) -> np.ndarray:
         """Values, of shape (n_rows,)."""
@@ -99,37 +106,30 @@ class Polynomial:
 
     def evaluate(self, rows: np.ndarray, order: int = 0) -> np.ndarray:
         """Values (order 0), gradients (1) or Hessians (2) at rows that are already checked floats."""
-        table = self.coefficients if order == 0 else self._gradient_table if order == 1 else self._hessian_table
-        result = np.empty((len(rows), *table.shape[1:]))
-        for part in chebyshev.chunks(len(rows), len(table)):
-            Z = self.box.to_unit(np.asfortranarray(rows[part]))
-            result[part] = chebyshev.design(Z, max(self.degree - order, 0)).T @ table
-        return result.reshape((len(rows),) + (self.n_features,) * order)
-
-    def _differentiate(self, table: np.ndarray, order: int) -> np.ndarray:
-        """From columns of derivatives of one order less, the columns of all derivatives of this order."""
-        n, degree = self.n_features, max(self.degree - order + 1, 0)
-        parts = [chebyshev.derivative_map(n, degree, (i,)) @ table / self.box.scale[i] for i in range(n)]
-        return np.column_stack(parts)[: basis_size(n, max(degree - 1, 0))]
+        if order == 0:
+            return self._column(rows)[:, 0]
+        return (self._column.gradient(rows) if order == 1 else self._column.hessian(rows))[..., 0]
 
     @cached_property
-    def _gradient_table(self) -> np.ndarray:
-        return self._differentiate(self.coefficients, 1)
-
-    @cached_property
-    def _hessian_table(self) -> np.ndarray:
-        table = self._differentiate(self._gradient_table, 2).reshape(-1, self.n_features, self.n_features)
-        return ((table + table.swapaxes(1, 2)) / 2).reshape(len(table), -1)
+    def _column(self) -> Factors:
+        return Factors(self.coefficients[:, None], self.basis, self.box)
 
     def derivative(self, feature: Feature) -> "Polynomial":
         """The partial derivative along a feature, in the user's units."""
-        return Polynomial(self._gradient_table[:, self.box.index(feature)], self.box)
+        slopes = self._column.derivatives
+        return Polynomial(slopes.coefficients[:, self.box.index(feature)], self.box, slopes.basis)
 
     def on(self, box: Box) -> "Polynomial":
         """The same function, expanded on another box."""
-        return Polynomial(along_axes(self.coefficients, self.degree, change_of_box(self.degree, self.box, box)), box)
+        moved = self.basis.transform(self.coefficients, change_of_box(self.degree, self.box, box))
+        return Polynomial(moved, box, self.basis)
 
     def enclosure(self) -> tuple[float, float]:
         """Quick lower and upper bounds on the box; `sosreg.bounds` gives tight ones."""
-        low, high = bernstein.enclosure(self.coefficients, self.n_features, self.degree)
-        return float(low), float(high)
+        left, low, high = self.coefficients.copy(), 0.0, 0.0
+        for term in self.basis.terms:  # each takes the coefficients that no earlier term has taken
+            places = self.basis.places(self.basis.term_exponents(term))
+            ends = bernstein.enclosure(left[places], len(term.features), term.degree)
+            low, high = low + float(ends[0]), high + float(ends[1])
+            left[places] = 0.0
+        return low, high

@@ -2,33 +2,53 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
+from sosreg.polynomials.basis import Axes
 from sosreg.polynomials.box import Box, Feature, interval
-from sosreg.shapes.inequality import Axes, Inequality, Kind
+from sosreg.polynomials.logarithms import LEVELS, Logarithms
+from sosreg.shapes.inequality import Inequality
 
+Features = Feature | Iterable[Feature]
 Within = Mapping[Any, tuple[float, float]] | None
-Statement = tuple[Kind, Axes, float, float]  # an inequality without its box
+Statement = tuple[type[Inequality], Axes, float, float]  # an inequality without its box
+NO_FEATURE: tuple[Any, ...] = ((),)  # the arguments of a shape that was given only empty lists
 
 
-def _checked(feature: object) -> Feature:
+def checked_feature(feature: object) -> Feature:
     if isinstance(feature, str):
         return str(feature)
     if isinstance(feature, Integral) and not isinstance(feature, bool):
         return int(feature)
-    raise ValueError(f"A feature is a column's name or position, each given as its own argument; got {feature!r}.")
+    raise ValueError(f"A feature is a column's name or position; got {feature!r}.")
+
+
+def finite(name: str, value: object) -> float:
+    if not isinstance(value, Real) or not np.isfinite(float(value)):
+        raise ValueError(f"{name} must be a finite number; got {value!r}.")
+    return float(value)
+
+
+def _listed(arguments: tuple[Features, ...]) -> tuple[Feature, ...]:
+    features: list[object] = []
+    for each in arguments:
+        if isinstance(each, Iterable) and not isinstance(each, str | bytes | Mapping):
+            features.extend(each)
+        else:
+            features.append(each)
+    return NO_FEATURE if arguments and not features else tuple(map(checked_feature, features))
 
 
 class Shape(ABC):
-    """A property to impose on a polynomial. Shapes are immutable and hashable.
+    """A property to impose on a fitted function. Shapes are immutable and hashable.
 
     Parameters
     ----------
-    *features : str or int
-        Columns, by name or by position in X. None means every feature of the polynomial.
+    *features : str or int, or lists of them
+        Columns, by name or by position in X. No argument means every feature of the polynomial; an empty list, none.
     within : {feature: (low, high)}, optional
         The shape is to hold on this part of the box only.
     """
@@ -36,15 +56,20 @@ class Shape(ABC):
     features: tuple[Feature, ...]
     within: tuple[tuple[Feature, tuple[float, float]], ...]
 
-    def __init__(self, *features: Feature, within: Within = None) -> None:
+    def __init__(self, *features: Features, within: Within = None) -> None:
         if within is not None and not isinstance(within, Mapping):
             raise ValueError(f"within must be {{feature: (low, high)}}; got {within!r}.")
-        ranges = [(_checked(feature), interval(feature, ends)) for feature, ends in (within or {}).items()]
-        self.__dict__.update(features=tuple(map(_checked, features)), within=tuple(sorted(ranges, key=repr)))
+        ranges = [(checked_feature(feature), interval(feature, ends)) for feature, ends in (within or {}).items()]
+        self.__dict__.update(features=_listed(features), within=tuple(sorted(ranges, key=repr)))
 
     @abstractmethod
     def _statements(self, axes: Axes) -> Iterable[Statement]:
         """What the shape says about the features at these positions."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the shape is about no feature."""
+        return self.features == NO_FEATURE
 
     @property
     def options(self) -> dict[str, Any]:
@@ -54,26 +79,37 @@ class Shape(ABC):
     def renamed(self, rename: Callable[[Feature], Feature]) -> Self:
         """The same shape, with each feature replaced."""
         within = {rename(feature): ends for feature, ends in self.within}
-        return type(self)(*map(rename, self.features), within=within, **self.options)
+        return self if self.is_empty else type(self)(*map(rename, self.features), within=within, **self.options)
 
-    def inequalities(self, box: Box) -> list[Inequality]:
-        """What the shape means for a polynomial on the box."""
+    def inequalities(self, box: Box, logarithms: Logarithms = LEVELS) -> list[Inequality]:
+        """What the shape means for a polynomial on the box, which is in the polynomial's own units."""
+        if self.is_empty:
+            return []
+        return [each for stated in self._stated(box, logarithms) for each in stated.in_logarithms(logarithms)]
+
+    def _stated(self, box: Box, logarithms: Logarithms) -> list[Inequality]:
         axes = tuple(sorted(set(map(box.index, self.features)))) or tuple(range(box.n_features))
-        region, faces = self._region(box) if self.within else (box, None)
+        region, faces = self._region(box, logarithms) if self.within else (box, None)
         source = repr(self)
-        return [Inequality(*statement, region, source, faces) for statement in self._statements(axes)]
+        statements = self._statements(axes)
+        return [kind(features, lower, upper, region, source, faces) for kind, features, lower, upper in statements]
 
-    def _region(self, box: Box) -> tuple[Box, frozenset[tuple[int, int]]]:
+    def _region(self, box: Box, logarithms: Logarithms) -> tuple[Box, frozenset[tuple[int, int]]]:
+        """The part of the box that `within` covers, and the faces that it reaches past."""
         lower, upper, faces = box.lower.copy(), box.upper.copy(), set()
-        for feature, (low, high) in self.within:
+        for feature, ends in self.within:
             i = box.index(feature)
+            low, high = logarithms.to_logs(np.repeat(np.array(ends)[:, None], box.n_features, axis=1))[:, i]
             lower[i], upper[i] = max(low, lower[i]), min(high, upper[i])
             if lower[i] > upper[i] or (lower[i] == upper[i] and box.lower[i] < box.upper[i]):
                 raise ValueError(
-                    f"The region of {self!r} holds no stretch of the box, where {box.labels[i]!r} lies in "
-                    f"[{box.lower[i]:.6g}, {box.upper[i]:.6g}]. Change `within`, or widen `box`."
+                    f"The region of {self!r} holds no stretch of the box, where {user_range(box, logarithms, i)}. "
+                    "Change `within`, or widen `box`."
                 )
-            faces |= {(i, side) for side, past in ((-1, low < box.lower[i]), (1, high > box.upper[i])) if past}
+            if low < box.lower[i]:
+                faces.add((i, -1))
+            if high > box.upper[i]:
+                faces.add((i, 1))
         return Box(lower, upper, box.names), frozenset(faces)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -94,6 +130,12 @@ class Shape(ABC):
         return f"{type(self).__name__}({', '.join(arguments)})"
 
 
+def user_range(box: Box, logarithms: Logarithms, axis: int) -> str:
+    """A feature's range in the user's units, for a message."""
+    low, high = logarithms.from_logs(np.array([box.lower, box.upper]))[:, axis]
+    return f"{box.labels[axis]!r} lies in [{low:.6g}, {high:.6g}]"
+
+
 class RangeShape(Shape):
     """A shape with a `lower` bound, an `upper` bound, or both."""
 
@@ -101,7 +143,7 @@ class RangeShape(Shape):
     upper: float | None
 
     def __init__(
-        self, *features: Feature, lower: float | None = None, upper: float | None = None, within: Within = None
+        self, *features: Features, lower: float | None = None, upper: float | None = None, within: Within = None
     ) -> None:
         super().__init__(*features, within=within)
         name = type(self).__name__
@@ -113,8 +155,3 @@ class RangeShape(Shape):
     @property
     def _range(self) -> tuple[float, float]:
         return -np.inf if self.lower is None else self.lower, np.inf if self.upper is None else self.upper
-
-
-def inequalities(shapes: Iterable[Shape], box: Box) -> tuple[Inequality, ...]:
-    """The inequalities of all the shapes, in order."""
-    return tuple(inequality for shape in shapes for inequality in shape.inequalities(box))

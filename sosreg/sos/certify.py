@@ -8,7 +8,7 @@ import numpy as np
 
 from sosreg import solvers
 from sosreg.polynomials import Polynomial
-from sosreg.shapes import Inequality, as_shapes, inequalities
+from sosreg.shapes import ValueBound, as_shapes, inequalities
 from sosreg.solvers.program import n_equations
 from sosreg.sos.certificate import MOST_VIOLATION, Certificate
 from sosreg.sos.encoding import Constraint
@@ -159,7 +159,7 @@ def bounds(polynomial: Polynomial, order: int | None = None) -> Bounds:
     """
     _checked(polynomial, order)
     box, c = polynomial.box, polynomial.coefficients
-    around_center = Inequality("value", (), c[0], c[0], box)
+    around_center = ValueBound((), c[0], c[0], box)
     ends = []
     with single_thread():
         for matrix, quick in zip(matrix_inequalities([around_center], box, polynomial.degree), polynomial.enclosure()):
