@@ -1,10 +1,11 @@
 """The functions that a polynomial is a combination of: products T_e(z) of Chebyshev polynomials on the unit box.
 
-A basis is a union of terms. A term holds every exponent e that uses only its features, up to its total degree. So
-with each exponent a basis holds all lower ones, and is closed under differentiation and under a change of box.
-Exponents are in graded order: the constant comes first.
+A basis is a union of terms. A term holds every exponent e that uses only its features, up to its total degree and
+each feature's cap. So with each exponent a basis holds all lower ones, and is closed under differentiation and under a
+change of box. Exponents are in graded order: the constant comes first.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -33,12 +34,23 @@ class Term(NamedTuple):
         return len(axes) <= self.degree and set(axes) <= set(self.features)
 
 
+def maximal(terms: Iterable[Term]) -> list[Term]:
+    """The distinct terms that no other covers, in order. Each must have a feature and a degree."""
+    distinct = sorted(set(terms))
+    with_feature = defaultdict(list)
+    for term in distinct:
+        for feature in term.features:
+            with_feature[feature].append(term)
+    return [term for term in distinct if sum(other.covers(term) for other in with_feature[term.features[0]]) == 1]
+
+
 @dataclass(frozen=True)
 class Basis:
     """Make one with `full` or `of_terms`, which share what a basis has computed between its users."""
 
     n_features: int
     terms: tuple[Term, ...]
+    caps: tuple[int, ...] | None = None  # the highest power of each feature, as for one with few distinct values
 
     @staticmethod
     @lru_cache(maxsize=256)
@@ -47,15 +59,18 @@ class Basis:
         return Basis.of_terms(n_features, [(range(n_features), degree)])
 
     @staticmethod
-    def of_terms(n_features: int, terms: Iterable[tuple[Iterable[int], int]]) -> "Basis":
+    def of_terms(
+        n_features: int, terms: Iterable[tuple[Iterable[int], int]], caps: Iterable[int] | None = None
+    ) -> "Basis":
         """The union of terms (features, degree). It always holds the constant."""
         given = {Term(tuple(sorted(map(int, features))), int(degree)) for features, degree in terms}
         varying = [term for term in given if term.features and term.degree]
-        kept = [term for term in varying if not any(other != term and other.covers(term) for other in varying)]
-        return _shared(n_features, tuple(sorted(kept)) or (Term(tuple(range(n_features)), 0),))
+        kept = maximal(varying)
+        constant = Term(tuple(range(n_features)), 0)
+        return _shared(n_features, tuple(kept) or (constant,), None if caps is None else tuple(map(int, caps)))
 
     def __reduce__(self) -> tuple[Callable[..., "Basis"], tuple[Any, ...]]:
-        return _shared, (self.n_features, self.terms)
+        return _shared, (self.n_features, self.terms, self.caps)
 
     @cached_property
     def degree(self) -> int:
@@ -63,7 +78,7 @@ class Basis:
 
     @cached_property
     def is_full(self) -> bool:
-        return len(self.terms) == 1 and len(self.terms[0].features) == self.n_features
+        return len(self.terms) == 1 and len(self.terms[0].features) == self.n_features and self.caps is None
 
     @cached_property
     def size(self) -> int:
@@ -75,13 +90,15 @@ class Basis:
         if self.is_full:
             return monomial_basis(self.n_features, self.degree)
         listed = np.concatenate([self.term_exponents(term) for term in self.terms])
+        if self.caps is not None:
+            listed = listed[(listed <= self.caps).all(axis=1)]
         distinct = np.array(list({row.tobytes(): row for row in listed}.values()))
         exponents = distinct[np.lexsort([*-distinct.T[::-1], distinct.sum(axis=1)])]
         exponents.flags.writeable = False
         return exponents
 
     def term_exponents(self, term: Term) -> np.ndarray:
-        """A term's exponents in all the features, in the term's own graded order."""
+        """A term's exponents in all the features, in the term's own graded order, whatever the caps."""
         own = monomial_basis(len(term.features), term.degree)
         exponents = np.zeros((len(own), self.n_features), dtype=np.intp)
         exponents[:, list(term.features)] = own
@@ -107,11 +124,14 @@ class Basis:
 
     def survives(self, axes: Axes) -> bool:
         """Whether the derivative along the axes can be other than 0."""
+        if self.caps is not None and any(axes.count(a) > self.caps[a] for a in axes):
+            return False
         return any(term.survives(axes) for term in self.terms)
 
     def lowered(self) -> "Basis":
         """A basis that holds all first derivatives."""
-        return Basis.of_terms(self.n_features, [(features, max(degree - 1, 0)) for features, degree in self.terms])
+        terms = [(features, max(degree - 1, 0)) for features, degree in self.terms]
+        return Basis.of_terms(self.n_features, terms, self.caps)
 
     def design(self, Z: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The basis at the rows of Z, of shape (size, n_rows)."""

@@ -126,7 +126,8 @@ class Polynomial:
 
     def enclosure(self) -> tuple[float, float]:
         """Quick lower and upper bounds on the box; `sosreg.bounds` gives tight ones."""
-        left, low, high = self.coefficients.copy(), 0.0, 0.0
+        left = np.append(self.coefficients, 0.0)  # the last stands for exponents that the basis lacks
+        low = high = 0.0
         for term in self.basis.terms:  # each takes the coefficients that no earlier term has taken
             places = self.basis.places(self.basis.term_exponents(term))
             ends = bernstein.enclosure(left[places], len(term.features), term.degree)
