@@ -188,7 +188,9 @@ class Basis:
         return _penalty(self, tuple(zip(lower.tolist(), upper.tolist())))
 
 
-_shared = lru_cache(maxsize=512)(Basis)
+@lru_cache(maxsize=512)
+def _shared(n_features: int, terms: tuple[Term, ...], caps: tuple[int, ...] | None) -> Basis:
+    return Basis(n_features, terms, caps)
 
 
 @lru_cache(maxsize=1024)

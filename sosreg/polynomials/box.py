@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sosreg.dates import refuse_dates
+
 Feature = str | int
 
 
@@ -31,6 +33,7 @@ def locate(feature: Feature, names: Sequence[str] | None, n_features: int) -> in
 
 def interval(feature: object, ends: Any) -> tuple[float, float]:
     """The checked (low, high) that a user gave for a feature."""
+    refuse_dates(np.array(ends, dtype=object) if isinstance(ends, tuple | list) else ends, f"The range of {feature!r}")
     try:
         low, high = map(float, ends)
     except (TypeError, ValueError):
@@ -65,6 +68,8 @@ class Box:
     names: tuple[str, ...] | None
 
     def __init__(self, lower: ArrayLike, upper: ArrayLike, names: Sequence[str] | None = None) -> None:
+        refuse_dates(lower, "A box")
+        refuse_dates(upper, "A box")
         low, high = np.array(lower, dtype=float, ndmin=1), np.array(upper, dtype=float, ndmin=1)
         if low.ndim != 1 or low.shape != high.shape or not low.size:
             raise ValueError(
@@ -168,6 +173,7 @@ class Box:
             if missing:
                 raise ValueError(f"The columns {missing} are missing; got {columns}.")
             X = X[list(self.names)]
+        refuse_dates(X, "X")
         try:
             rows = np.asarray(X, dtype=float)
         except (TypeError, ValueError) as error:

@@ -23,7 +23,7 @@ def test_shapes_are_immutable_hashable_values():
         lambda: Bounded(lower=float("nan")),
         lambda: Lipschitz(constant=-1),
         lambda: Lipschitz(constant=1, norm=3),
-        lambda: Convex(["a", "b"]),
+        lambda: Convex([["a"], 0.5]),
         lambda: Convex(within={"a": 1}),
         lambda: Supermodular(0).inequalities(Box([0, 0], [1, 1])),
     ],
