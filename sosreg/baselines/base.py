@@ -5,11 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sosreg.polynomials.box import require_finite
 from sosreg.regression.fitting.specification import NO_ROWS
-from sosreg.regression.tables.table import Columns, Table, as_table
+from sosreg.regression.tables.containers import as_table
+from sosreg.regression.tables.matching import adopt, read_rows
+from sosreg.regression.tables.table import Columns, Table
 
 
 class Baseline(RegressorMixin, BaseEstimator, ABC):
@@ -28,21 +30,19 @@ class Baseline(RegressorMixin, BaseEstimator, ABC):
             A weight of 2 counts as the row given twice.
         """
         X = as_table(X, keep_objects=False)
-        columns = Columns.of(X, linear=(), fixed_effects=())
+        columns = Columns.of(X)
         table = columns.read(X).with_targets(y, sample_weight).weighty()
         if not len(table):
             raise ValueError(NO_ROWS)
         weights = np.ones(len(table)) if table.weights is None else table.weights
         fitted = self._fit(_rows(table), np.asarray(table.y, dtype=float), weights / weights.sum(), table.labels)
-        validate_data(self, X, skip_check_array=True)
-        self.__dict__.update(fitted, _columns=columns)
+        adopt(self, columns, _columns=columns, **fitted)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Predictions, of shape (n_rows,)."""
         check_is_fitted(self)
-        X = validate_data(self, as_table(X, keep_objects=False), reset=False, skip_check_array=True)
-        table = self._columns.read(X)
+        table = read_rows(self, self._columns, X)
         return self._predict(_rows(table), table.labels)
 
     @abstractmethod

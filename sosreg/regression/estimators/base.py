@@ -1,73 +1,26 @@
 """What the estimators share: fitted attributes, predictions, the summary and saving."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
+from sklearn.metrics import r2_score
 
 from sosreg.polynomials import Box, Polynomial
 from sosreg.regression.estimators import dask_input, report
-from sosreg.regression.fitting.problem import Problem
-from sosreg.regression.fitting.row_summary import RowSummary
-from sosreg.regression.fitting.specification import EXTRAPOLATIONS, NO_ROWS, Specification, one_of
+from sosreg.regression.estimators.state import State, solve  # noqa: F401
+from sosreg.regression.fitting.specification import EXTRAPOLATIONS, one_of
 from sosreg.regression.function.model import Diagnostics, Model, Predictor
-from sosreg.regression.tables.containers import as_table
+from sosreg.regression.tables.containers import is_lazy
+from sosreg.regression.tables.matching import adopt, read_rows
 from sosreg.regression.tables.table import Columns, Table
-from sosreg.solvers.program import Progress
 from sosreg.sos.certificate import Certificate
 from sosreg.storage.savable import Document, Savable
-from sosreg.threads import single_thread
 
 SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside the model
-
-
-@contextmanager
-def solver_progress(verbose: bool) -> Iterator[Progress | None]:
-    """A callback that shows each iteration's error on standard error, or None."""
-    if not verbose:
-        yield None
-        return
-    from tqdm.auto import tqdm
-
-    with tqdm(desc="Solving", unit=" iterations") as bar:
-
-        def advance(iteration: int, error: float) -> None:
-            bar.set_postfix_str(f"error {error:.1e}", refresh=False)
-            bar.update(iteration - bar.n)
-
-        yield advance
-
-
-def solve(
-    spec: Specification, columns: Columns, summary: RowSummary, alpha: float, table: Table | None, verbose: bool
-) -> Model:
-    with single_thread(), solver_progress(verbose) as progress:
-        return Problem(spec, columns, summary, summary.degree, table, progress).fit(alpha)
-
-
-class State:
-    """All that a fit leaves behind. An estimator takes it in one assignment, so it is never half fitted."""
-
-    def __init__(
-        self, columns: Columns, model: Model | Callable[[], Model] | None, rows: RowSummary | None = None
-    ) -> None:
-        self.columns, self._model, self.rows = columns, model, rows
-
-    @property
-    def is_empty(self) -> bool:
-        return self._model is None
-
-    @cached_property
-    def model(self) -> Model:
-        if self._model is None:
-            raise NotFittedError(NO_ROWS)
-        return self._model if isinstance(self._model, Model) else self._model()
 
 
 class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
@@ -76,10 +29,7 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     def _adopt(self, state: State, **attributes: Any) -> None:
         """Replace everything fitted at once."""
-        fitted = {"_state": state, "n_features_in_": state.columns.count, **attributes}
-        if state.columns.names:
-            fitted["feature_names_in_"] = np.array(state.columns.names, dtype=object)
-        self.__dict__ = {k: v for k, v in self.__dict__.items() if k != "feature_names_in_"} | fitted
+        adopt(self, state.columns, _state=state, **attributes)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in self.__dict__
@@ -106,7 +56,7 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
         return self.polynomial_.box
 
     @property
-    def polynomial_features_(self) -> np.ndarray:
+    def polynomial_features_(self) -> NDArray[np.intp]:
         """The positions in X of the polynomial's features."""
         return np.array(self._fitted.columns.polynomial)
 
@@ -121,7 +71,7 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
         return self._fitted.model.diagnostics.n_iter
 
     @property
-    def linear_coef_(self) -> np.ndarray:
+    def linear_coef_(self) -> NDArray[np.float64]:
         """The slope of each column in `linear`, in that order."""
         return self._fitted.model.predictor.slopes.copy()
 
@@ -132,30 +82,33 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
         return {columns.key(position): dict(values) for position, values in zip(columns.fixed, intercepts)}
 
     def _read(self, X: Any, fewest_rows: int = 1) -> Table:
-        columns = self._fitted.columns
-        X = as_table(X, bool(columns.fixed), fewest_rows)
-        if not (isinstance(X, np.ndarray) and X.shape[1] == columns.count and not columns.names):
-            validate_data(self, X, reset=False, skip_check_array=True)
-        return columns.read(X)
+        return read_rows(self, self._fitted.columns, X, fewest_rows)
 
     def _evaluate(self, X: Any, order: int) -> Any:
-        state, extrapolation = self._fitted, one_of("extrapolation", self.extrapolation, EXTRAPOLATIONS)
-        if not dask_input.is_lazy(X):
-            return state.model.predictor.evaluate(self._read(X), order, extrapolation)
+        predictor = self._fitted.model.predictor
+        extrapolation = one_of("extrapolation", self.extrapolation, EXTRAPOLATIONS)
+        if not is_lazy(X):
+            return predictor.evaluate(self._read(X), order, extrapolation)
         self._read(dask_input.empty_like(X), fewest_rows=0)
-        return dask_input.evaluate(state.model.predictor, X, order, extrapolation)
+        return dask_input.evaluate(predictor, X, order, extrapolation)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> NDArray[np.float64]:
         """Predictions, of shape (n_rows,). A Dask array or frame gets a lazy result."""
         return self._evaluate(X, 0)
 
-    def gradient(self, X: Any) -> np.ndarray:
+    def gradient(self, X: Any) -> NDArray[np.float64]:
         """First derivatives of `predict`, of shape (n_rows, n_features_in_); 0 for a column of fixed effects."""
         return self._evaluate(X, 1)
 
-    def hessian(self, X: Any) -> np.ndarray:
+    def hessian(self, X: Any) -> NDArray[np.float64]:
         """Second derivatives of `predict`, of shape (n_rows, n_features_in_, n_features_in_)."""
         return self._evaluate(X, 2)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2 of the predictions, in the units of y. Of Dask input, only y and the predictions enter memory."""
+        given = (y, self.predict(X), sample_weight)
+        y, predicted, sample_weight = (each.compute() if is_lazy(each) else each for each in given)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def summary(self) -> None:
         """Print the fit, the box, each shape with whether it binds, and the slopes used outside the box."""

@@ -1,69 +1,72 @@
 """Dask arrays and frames: summarised where their partitions lie, and predicted lazily."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sosreg.polynomials import Box
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.function.model import Predictor
-from sosreg.regression.tables.table import Columns, Table, as_table, is_frame
+from sosreg.regression.tables.containers import as_table, is_frame, is_lazy
+from sosreg.regression.tables.numbers import require_length
+from sosreg.regression.tables.table import Columns, Table
 
 FAN_IN = 8  # summaries added by one task
 
 
-def is_lazy(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
-
-
 def empty_like(X: Any) -> Any:
     """A table with X's columns and no rows, without computing anything."""
-    if is_frame(X):
-        import pandas as pd
-
-        return pd.DataFrame({i: pd.Series(dtype=dtype) for i, dtype in enumerate(X.dtypes)}).set_axis(X.columns, axis=1)
+    if not isinstance(getattr(X, "ndim", None), int):
+        raise ValueError(f"X is a Dask {type(X).__name__}; pass a Dask array or frame, or call X.compute() first.")
     if X.ndim != 2:
-        raise ValueError(f"X must have two dimensions; got {X.ndim}.")
-    return np.empty((0, X.shape[1]), dtype=X.dtype)
+        raise ValueError(
+            f"X must have two dimensions, but it has {X.ndim}. For one feature, pass X.to_frame() or X[:, None]."
+        )
+    if not is_frame(X):
+        return np.empty((0, X.shape[1]), dtype=X.dtype)
+    import pandas as pd
+
+    by_position = {i: pd.Series(dtype=dtype) for i, dtype in enumerate(X.dtypes)}
+    return pd.DataFrame(by_position).set_axis(X.columns, axis=1)
 
 
-def _whole_rows(X: Any) -> Any:
-    return X if hasattr(X, "map_partitions") or X.ndim == 1 else X.rechunk({1: -1})
+def _partitions(data: Any) -> list[Any]:
+    """The delayed partitions of an array, frame or series, each of whole rows."""
+    if hasattr(data, "map_partitions"):
+        return list(data.to_delayed())
+    whole_rows = data if data.ndim == 1 else data.rechunk({1: -1})
+    return list(whole_rows.to_delayed().flat)
 
 
-def _pieces(data: Any) -> list[Any]:
-    pieces = data.to_delayed()
-    return pieces if isinstance(pieces, list) else list(pieces.flat)
-
-
-def _aligned(X: Any, others: list[Any]) -> list[tuple[Any, ...]]:
-    """Each partition of X with the same rows of the others, which may be split differently, in memory, or None."""
+def _lengths(data: Any) -> tuple[int, ...]:
+    """The number of rows in each of `_partitions(data)`."""
     import dask
+
+    if hasattr(data, "chunks") and not np.isnan(data.shape[0]):
+        return tuple(data.chunks[0])
+    return tuple(dask.compute(*map(dask.delayed(len), _partitions(data))))
+
+
+def _split_like(values: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
+    """y or the weights in partitions of these lengths, whether they come in memory or split in another way."""
     import dask.array as da
 
-    parts = _pieces(_whole_rows(X))
-    lengths = dask.compute(*map(dask.delayed(len), parts)) if is_frame(X) or np.isnan(X.shape[0]) else X.chunks[0]
-    columns = []
-    for name, data in zip(("y", "sample_weight"), others):
-        if data is None or np.isscalar(data):
-            columns.append([data] * len(parts))
-            continue
-        if hasattr(data, "to_dask_array"):
-            data = data.to_dask_array(lengths=True)
-        data = data if is_lazy(data) else da.from_array(np.asarray(data))
-        data = data.copy().compute_chunk_sizes() if np.isnan(data.shape[0]) else data
-        if len(data) != sum(lengths):
-            raise ValueError(f"X has {sum(lengths)} rows but {name} has {len(data)}: inconsistent numbers of samples.")
-        columns.append(_pieces(_whole_rows(data.rechunk({0: tuple(lengths)}))))
-    return list(zip(parts, *columns))
+    if values is None or np.isscalar(values):
+        return [values] * len(lengths)
+    if hasattr(values, "to_dask_array"):
+        # Dask merges the partitions of Parquet files as it optimises, so they must be counted afterwards.
+        values = values.optimize().to_dask_array(lengths=True)
+    elif not is_lazy(values):
+        values = da.from_array(np.asanyarray(values), chunks=-1, name=False)
+    elif np.isnan(values.shape[0]):
+        values = values.copy().compute_chunk_sizes()
+    require_length(len(values), name, sum(lengths))
+    return _partitions(values.rechunk({0: lengths}))
 
 
-def _read(columns: Columns, X: Any, y: Any, weights: Any) -> Table:
-    return columns.read(as_table(X, bool(columns.fixed), fewest_rows=0)).with_targets(y, weights).weighty()
-
-
-def _summarise(table: Table, box: Box, degree: int) -> RowSummary | None:
-    return RowSummary.of(table, box, degree) if len(table) else None
+def _read(columns: Columns, partition: Any) -> Table:
+    return columns.read(as_table(partition, keep_objects=bool(columns.fixed), fewest_rows=0))
 
 
 def _add(*summaries: RowSummary | None) -> RowSummary | None:
@@ -72,25 +75,31 @@ def _add(*summaries: RowSummary | None) -> RowSummary | None:
 
 
 class LazyTable:
-    """A table in partitions. Only extents and summaries travel."""
+    """The rows of positive weight, in partitions. Only extents and summaries travel."""
 
     def __init__(self, columns: Columns, X: Any, y: Any, sample_weight: Any) -> None:
         from dask import delayed
 
-        read = delayed(lambda *part: _read(columns, *part))
-        self.tables = [read(*part) for part in _aligned(X, [y, sample_weight])]
+        def read(rows: Any, targets: Any, weights: Any) -> Table:
+            return _read(columns, rows).with_targets(targets, weights).weighty()
 
-    def extent(self) -> np.ndarray:
+        lengths = _lengths(X)
+        parts = zip(_partitions(X), _split_like(y, "y", lengths), _split_like(sample_weight, "sample_weight", lengths))
+        self.tables = [delayed(read)(*part) for part in parts]
+
+    def extent(self) -> NDArray[np.float64]:
+        """As `Table.extent`."""
         import dask
 
         ends = np.array(dask.compute(*(table.extent() for table in self.tables)))
         return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
 
-    def summarise(self, box: Box, degree: int) -> RowSummary | None:
+    def summarise(self, summarise: Callable[[Table], RowSummary]) -> RowSummary | None:
+        """The sum of the partitions' summaries, or None if they have no rows."""
         from dask import delayed
 
-        summarise = delayed(lambda table: _summarise(table, box, degree))
-        tasks = [summarise(table) for table in self.tables]
+        task = delayed(lambda table: summarise(table) if len(table) else None)
+        tasks = [task(table) for table in self.tables]
         while len(tasks) > 1:
             tasks = [delayed(_add)(*tasks[i : i + FAN_IN]) for i in range(0, len(tasks), FAN_IN)]
         return tasks[0].compute()
@@ -101,12 +110,8 @@ def evaluate(predictor: Predictor, X: Any, order: int, extrapolation: str) -> An
     import dask.array as da
     from dask import delayed
 
-    def on_partition(part: Any) -> np.ndarray:
-        table = predictor.columns.read(as_table(part, bool(predictor.columns.fixed), fewest_rows=0))
-        return predictor.evaluate(table, order, extrapolation)
-
-    parts, task = _pieces(_whole_rows(X)), delayed(on_partition)
+    task = delayed(lambda part: predictor.evaluate(_read(predictor.columns, part), order, extrapolation))
+    parts = _partitions(X)
     lengths = [np.nan] * len(parts) if is_frame(X) else X.chunks[0]
     tail = (predictor.columns.count,) * order
-    pieces = [da.from_delayed(task(part), (length, *tail), float) for part, length in zip(parts, lengths)]
-    return da.concatenate(pieces)
+    return da.concatenate([da.from_delayed(task(part), (length, *tail), float) for part, length in zip(parts, lengths)])

@@ -33,7 +33,7 @@ def as_level(value: Any) -> Level:
 
 def _as_typed(number: float) -> float:
     """The number, but 0.1 for the 0.10000000149 that it becomes in single precision."""
-    if number.is_integer() or not np.isfinite(number) or float(np.float32(number)) != number:
+    if number.is_integer() or np.isinf(number) or float(np.float32(number)) != number:
         return number
     return float(str(np.float32(number)))
 
