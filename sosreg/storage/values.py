@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials.basis import Basis
+from sosreg.polynomials.logarithms import Logarithms
 from sosreg.shapes import SHAPES, Shape
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.proof import Proof
@@ -60,7 +62,11 @@ def _take_apart(value: Any) -> tuple[str, Any]:
     if isinstance(value, Shape):
         return "shape", [kind.__name__, value.features, value.options, dict(value.within)]
     if isinstance(value, Polynomial):
-        return "polynomial", [value.coefficients, value.box]
+        return "polynomial", [value.coefficients, value.box, value.basis]
+    if isinstance(value, Basis):
+        return "basis", [value.n_features, [list(term) for term in value.terms], value.caps]
+    if isinstance(value, Logarithms):
+        return "logarithms", [value.offsets, value.log_y]
     if kind in RECORD_NAMES:
         return RECORD_NAMES[kind], {each.name: getattr(value, each.name) for each in fields(value) if each.init}
     if _splitter_named(kind.__name__) is kind:
@@ -94,8 +100,12 @@ def decode(tagged: dict[str, Any]) -> Any:
             return Box(lower, upper, names)
         case [("shape", [name, features, options, within])]:
             return SHAPES[name](*features, **options, **({"within": within} if within else {}))
-        case [("polynomial", [coefficients, box])]:
-            return Polynomial(coefficients, box)
+        case [("polynomial", [coefficients, box, basis])]:
+            return Polynomial(coefficients, box, basis)
+        case [("basis", [n_features, terms, caps])]:
+            return Basis.of_terms(n_features, terms, caps)
+        case [("logarithms", [offsets, log_y])]:
+            return Logarithms(offsets, log_y)
         case [("splitter", [name, options])] if splitter := _splitter_named(name):
             return splitter(**options)
         case [(name, parts)] if name in RECORDS:

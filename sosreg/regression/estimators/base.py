@@ -1,7 +1,7 @@
 """What the estimators share: fitted attributes, predictions, the summary and saving."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from sosreg.regression.tables.matching import adopt, read_rows
 from sosreg.regression.tables.table import Columns, Table
 from sosreg.sos.certificate import Certificate
 from sosreg.storage.savable import Document, Savable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside the model
 
@@ -81,12 +84,17 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
         columns, intercepts = self._fitted.columns, self._fitted.model.predictor.intercepts
         return {columns.key(position): dict(values) for position, values in zip(columns.fixed, intercepts)}
 
+    @property
+    def _extrapolation(self) -> str:
+        """It may be set after the fit, so it is checked at each use."""
+        return one_of("extrapolation", self.extrapolation, EXTRAPOLATIONS)
+
     def _read(self, X: Any, fewest_rows: int = 1) -> Table:
         return read_rows(self, self._fitted.columns, X, fewest_rows)
 
     def _evaluate(self, X: Any, order: int) -> Any:
         predictor = self._fitted.model.predictor
-        extrapolation = one_of("extrapolation", self.extrapolation, EXTRAPOLATIONS)
+        extrapolation = self._extrapolation
         if not is_lazy(X):
             return predictor.evaluate(self._read(X), order, extrapolation)
         self._read(dask_input.empty_like(X), fewest_rows=0)
@@ -112,7 +120,11 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     def summary(self) -> None:
         """Print the fit, the box, each shape with whether it binds, and the slopes used outside the box."""
-        print(report.describe(self._fitted.model, self.extrapolation))
+        print(report.describe(self._fitted.model, self._extrapolation))
+
+    def summary_tables(self) -> "dict[str, pd.DataFrame]":
+        """What `summary` prints, as pandas frames under the keys "fit", "shapes", "box", "linear", "fixed_effects"."""
+        return report.tables(self._fitted.model, self._extrapolation)
 
     def _contents(self) -> Document:
         model = self._fitted.model

@@ -1,15 +1,51 @@
-"""The text of `summary()`."""
+"""What `summary()` says of a model: as tables, and as text that is laid out from those tables."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from sosreg.regression.estimators.layout import as_lines
 from sosreg.regression.function.continuation import Continuation, Face
-from sosreg.regression.function.model import Model
-from sosreg.regression.tables.table import Level
+from sosreg.regression.function.model import Model, Predictor
+from sosreg.sos.certificate import Certificate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def _columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return [("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths))).rstrip() for row in rows]
+def _table(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _fit_table(model: Model) -> "pd.DataFrame":
+    fit = model.diagnostics
+    loss = f"{fit.quantile:g}-quantile loss" if fit.loss == "quantile" else fit.loss.replace("_", " ")
+    entries = {
+        "degree": model.predictor.polynomial.degree,
+        "n_rows": fit.n_rows,
+        "alpha": fit.alpha,
+        "loss": loss,
+        "mean_loss": fit.training_loss,
+        "solver": fit.solver,
+        "n_iter": fit.n_iter,
+        "gap": fit.gap,
+    }
+    return _table([list(entries.values())], list(entries))
+
+
+def shape_table(certificate: Certificate, binding: Sequence[bool]) -> "pd.DataFrame":
+    """A row for each proof: the shape that asked for it, its inequality, and whether that binds."""
+    rows = []
+    for matrix, proof, binds in zip(certificate.matrices(), certificate.proofs, binding):
+        if binds:
+            status = "binds"
+        elif proof.violation > 0 or not proof.target(matrix, certificate.polynomial.coefficients).any():
+            status = "holds with equality"
+        else:
+            status = "does not bind"
+        rows.append((matrix.inequality.source, str(matrix), status))
+    return _table(rows, ["shape", "inequality", "status"])
 
 
 def _beyond(continuation: Continuation, feature: int, face: Face) -> str:
@@ -20,41 +56,54 @@ def _beyond(continuation: Continuation, feature: int, face: Face) -> str:
     return f"{face.slope + 0:.6g}" + (f", curvature {face.curvature:.6g}" if face.curvature else "")
 
 
-def _spread(values: dict[Level, float]) -> str:
-    return f"{len(values):,} levels, from {min(values.values()):.6g} to {max(values.values()):.6g}"
+def _box_table(predictor: Predictor, extrapolation: str) -> "pd.DataFrame":
+    box = predictor.polynomial.box
+    table = _table(list(zip(box.labels, box.lower, box.upper)), ["feature", "lower", "upper"])
+    if extrapolation == "shape":
+        continuation = predictor.continuation
+        for name, faces in zip(["slope_below", "slope_above"], continuation.faces):
+            table[name] = [_beyond(continuation, i, face) for i, face in enumerate(faces)]
+    return table.set_index("feature")
+
+
+def _linear_table(predictor: Predictor) -> "pd.DataFrame":
+    labels = map(predictor.columns.label, predictor.columns.linear)
+    return _table(list(zip(labels, predictor.slopes)), ["column", "slope"]).set_index("column")
+
+
+def _effects_table(predictor: Predictor) -> "pd.DataFrame":
+    rows = [
+        (predictor.columns.label(position), len(intercepts), min(intercepts.values()), max(intercepts.values()))
+        for position, intercepts in zip(predictor.columns.fixed, predictor.intercepts)
+    ]
+    return _table(rows, ["column", "levels", "lowest", "highest"]).set_index("column")
+
+
+def tables(model: Model, extrapolation: str) -> "dict[str, pd.DataFrame]":
+    return {
+        "fit": _fit_table(model),
+        "shapes": shape_table(model.certificate, model.diagnostics.binding),
+        "box": _box_table(model.predictor, extrapolation),
+        "linear": _linear_table(model.predictor),
+        "fixed_effects": _effects_table(model.predictor),
+    }
 
 
 def describe(model: Model, extrapolation: str) -> str:
-    predictor, certificate, fit = model.predictor, model.certificate, model.diagnostics
-    polynomial, box, columns = predictor.polynomial, predictor.polynomial.box, predictor.columns
-    loss = f"{fit.quantile:g}-quantile loss" if fit.loss == "quantile" else fit.loss.replace("_", " ")
+    found = tables(model, extrapolation)
+    (fit,) = found["fit"].itertuples()
     lines = [
-        f"Polynomial of degree {polynomial.degree}, fitted to {fit.n_rows:,} rows with alpha={fit.alpha:g}",
-        f"  mean {loss} {fit.training_loss:.6g}",
+        f"Polynomial of degree {fit.degree}, fitted to {fit.n_rows:,} rows with alpha={fit.alpha:g}",
+        f"  mean {fit.loss} {fit.mean_loss:.6g}",
         f"  solver {fit.solver}: {fit.n_iter} iterations, relative gap to the optimum {fit.gap:.0e}",
     ]
-
-    shapes = []
-    for matrix, proof, binds in zip(certificate.matrices(), certificate.proofs, fit.binding):
-        tight = proof.violation > 0 or not proof.target(matrix, polynomial.coefficients).any()
-        status = "binds" if binds else "holds with equality" if tight else "does not bind"
-        shapes.append((matrix.inequality.source, str(matrix), status))
-    lines += ["Shapes, proved on the box", *_columns(shapes)] if shapes else ["No shape"]
-
-    table = [("feature", "lower", "upper")]
-    table += [(name, f"{low:.6g}", f"{high:.6g}") for name, low, high in zip(box.labels, box.lower, box.upper)]
-    if extrapolation == "shape":
-        continuation = predictor.continuation
-        beyond = [
-            tuple(_beyond(continuation, i, face) for face in pair) for i, pair in enumerate(zip(*continuation.faces))
-        ]
-        table = [row + more for row, more in zip(table, [("slope below", "slope above"), *beyond])]  # type: ignore[misc]
-    lines += [f"Box (extrapolation={extrapolation!r})", *_columns(table)]
-
-    if columns.linear:
-        slopes = [(columns.label(i), f"{slope:.6g}") for i, slope in zip(columns.linear, predictor.slopes)]
-        lines += ["Linear columns", *_columns(slopes)]
-    if columns.fixed:
-        effects = [(columns.label(i), _spread(values)) for i, values in zip(columns.fixed, predictor.intercepts)]
-        lines += ["Fixed effects", *_columns(effects)]
+    if found["shapes"].empty:
+        lines.append("No shape")
+    else:
+        lines += ["Shapes, proved on the box", *as_lines(found["shapes"], header=False)]
+    lines += [f"Box (extrapolation={extrapolation!r})", *as_lines(found["box"])]
+    if not found["linear"].empty:
+        lines += ["Linear columns", *as_lines(found["linear"])]
+    if not found["fixed_effects"].empty:
+        lines += ["Fixed effects", *as_lines(found["fixed_effects"])]
     return "\n".join(lines)

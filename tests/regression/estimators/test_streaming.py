@@ -1,8 +1,10 @@
 """Fits through partial_fit and through Dask equal the fit in memory."""
 
 import pickle
+from functools import partial
 from itertools import pairwise
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client
+from sklearn.metrics import r2_score
 
 from sosreg import Box, SOSRegressor, SOSRegressorCV
 from tests.samples import wavy
@@ -85,3 +88,33 @@ def test_selection_runs_on_the_dask_back_end(cluster):
         parallel = SOSRegressorCV([1, 3], shape="convex", n_jobs=2).fit(X, Y)
     serial = SOSRegressorCV([1, 3], shape="convex").fit(X, Y)
     np.testing.assert_allclose(parallel.cv_results_["mean_test_score"], serial.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("columns", [["a", "b"], ["a", "b", "t", "g", "h"]])
+def test_dask_frames_from_parquet_fit_as_in_memory(columns, tmp_path):
+    frame = FRAME.assign(y=Y, w=W, unused=0.0)
+    dd.from_pandas(frame, npartitions=8).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    expected = SOSRegressor(2, "convex").fit(frame[columns], Y, W)
+    with dask.config.set(scheduler="synchronous"):
+        model = SOSRegressor(2, "convex").fit(lazy[columns], lazy["y"], lazy["w"])
+        predicted = model.predict(lazy[columns]).compute()
+        score = model.score(lazy[columns], lazy["y"], lazy["w"])
+    np.testing.assert_allclose(predicted, expected.predict(frame[columns]), rtol=1e-6)
+    assert score == pytest.approx(r2_score(Y, predicted, sample_weight=W))
+
+
+def test_a_dask_series_or_vector_is_no_table():
+    model = SOSRegressor().fit(X[:, :1], Y)
+    for lazy in dd.from_pandas(FRAME["a"], npartitions=2), da.from_array(X[:, 0]):
+        for call in partial(SOSRegressor().fit, y=Y), model.predict:
+            with pytest.raises(ValueError, match="to_frame"):
+                call(lazy)
+
+
+def test_what_needs_the_rows_in_memory_says_so():
+    lazy = da.from_array(X)
+    with pytest.raises(ValueError, match=r"loss='absolute_error' needs all rows in memory"):
+        SOSRegressor(loss="absolute_error").fit(lazy, Y)
+    with pytest.raises(ValueError, match=r"`gradients` needs all rows in memory"):
+        SOSRegressor().fit(lazy, Y, gradients=X)
