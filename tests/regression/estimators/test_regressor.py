@@ -98,7 +98,7 @@ def test_a_named_box_is_matched_by_name_and_weightless_rows_may_lie_outside():
         ({"alpha": -1}, "alpha"),
         ({"quantile": 0.9}, "no other loss"),
         ({"loss": "quantile"}, "needs `quantile`"),
-        ({"loss": "absolute_error", "solver": "splitting"}, "only the squared error"),
+        ({"loss": "absolute_error", "solver": "splitting"}, "'splitting' cannot handle"),
         ({"solver": "mosek"}, "solver must be"),
         ({"box": {"labor": (1.5, 9)}}, "'labor' has the value"),
         ({"box": {"labor": (9, 0)}}, "low <= high"),
