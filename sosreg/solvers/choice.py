@@ -47,7 +47,7 @@ def _seconds(n_variables: int, cones: Sizes) -> tuple[float, float]:
 def _ranked(program: Program) -> tuple[list[str], float]:
     """The solvers that "auto" tries, and how many iterations of splitting cost as much as the other."""
     direct, iteration = _seconds(len(program.objective.q), program.sizes)
-    if program.rows is not None or direct < NEGLIGIBLE_SECONDS:
+    if program.rows is not None or program.nonnegative or direct < NEGLIGIBLE_SECONDS:
         return ["interior_point"], inf
     expected = SPLITTING_ITERATIONS * (1.0 if program.has_signed_matrix else 3.0)
     if not program.objective.is_well_conditioned:
@@ -72,7 +72,7 @@ def require_size(solver: str, n_variables: int, cones: Sizes, has_rows: bool = F
 
 def attempts(program: Program, solver: str, settings: Settings, start: WarmStart | None = None) -> Iterator[Solution]:
     """The answers of the solvers that are worth trying, one after another, until the caller has a good one."""
-    settings = replace(settings, trail=settings.trail or start or ())  # type: ignore[arg-type]
+    start = start or settings.trail or None  # type: ignore[assignment]
     n_variables, cones = len(program.objective.q), program.sizes
     names, patience = _ranked(program) if solver == "auto" else ([solver], inf)
     names = [name for name in names if memory(name, n_variables, cones) <= memory_limit()]
@@ -82,11 +82,11 @@ def attempts(program: Program, solver: str, settings: Settings, start: WarmStart
         names = names[:1]
     for name in names:
         if name == "interior_point":
-            yield interior_point.solve(program, settings)
+            yield interior_point.solve(program, settings, start)
         elif name == "splitting":
             from sosreg.solvers import splitting
 
-            yield splitting.solve(program, replace(settings, patience=patience if len(names) > 1 else inf))
+            yield splitting.solve(program, replace(settings, patience=patience if len(names) > 1 else inf), start)
         else:
             from sosreg.solvers import via_cvxpy
 

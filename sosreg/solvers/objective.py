@@ -12,6 +12,7 @@ RIDGE = 1e-12  # makes the minimiser unique
 NOISE = 1e-14  # an eigenvalue under this share of the largest is rounding; a cut at 1e-10 visibly biases a fit
 STIFF = 100.0  # a penalty's diagonal is scaled down to this, so that it cannot drown the rest as rounding
 WELL_CONDITIONED = 1e-8  # above this reciprocal condition number, a Cholesky factor is as good as the eigenvectors
+FULL_RANK = 1e-11  # above this one, no eigenvalue comes near to being dropped as rounding
 PERFECT_FIT = 1e-6  # gaps are relative to the objective plus this, so that a perfect fit can converge
 
 
@@ -40,7 +41,7 @@ class _Factors:
     @cached_property
     def eigen(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The axes, their inverse, and the curvature along each, which is 0 where it is only rounding."""
-        scale = np.sqrt(np.maximum(self.P.diagonal() / STIFF, 1.0))[:, None]
+        scale = _stiffness(self.P)
         values, vectors = np.linalg.eigh(self.P / scale / scale.T)
         values[values <= NOISE * values.max(initial=0)] = 0.0
         return vectors / scale, (vectors * scale).T, values
@@ -48,13 +49,32 @@ class _Factors:
     @cached_property
     def cholesky(self) -> np.ndarray | None:
         """The lower factor, or None unless P is well conditioned."""
-        if not len(self.P):
-            return None
-        factor, failed = lapack.dpotrf(self.P.T, lower=True, clean=False)
-        if failed:
-            return None
-        reciprocal_condition, _ = lapack.dpocon(factor, lapack.dlange("1", self.P.T), uplo="L")
-        return factor if reciprocal_condition >= WELL_CONDITIONED else None
+        return _checked_cholesky(self.P, WELL_CONDITIONED) if len(self.P) else None
+
+    @cached_property
+    def curved(self) -> np.ndarray | None:
+        if self.cholesky is not None:
+            return self.cholesky
+        occurs = self.P.diagonal() != 0
+        P = self.P[np.ix_(occurs, occurs)]
+        if not len(P):
+            return P
+        scale = _stiffness(P)
+        factor = _checked_cholesky(P / scale / scale.T, FULL_RANK)
+        return None if factor is None else np.asfortranarray(factor * scale)
+
+
+def _stiffness(P: np.ndarray) -> np.ndarray:
+    """A column of scales, by which rows and columns are divided to bring the diagonal down to STIFF."""
+    return np.sqrt(np.maximum(P.diagonal() / STIFF, 1.0))[:, None]
+
+
+def _checked_cholesky(P: np.ndarray, least_reciprocal_condition: float) -> np.ndarray | None:
+    factor, failed = lapack.dpotrf(P.T, lower=True, clean=False)
+    if failed:
+        return None
+    reciprocal_condition, _ = lapack.dpocon(factor, lapack.dlange("1", P.T), uplo="L")
+    return factor if reciprocal_condition >= least_reciprocal_condition else None
 
 
 @dataclass(frozen=True)
@@ -91,6 +111,11 @@ class Quadratic:
         return Spectrum(axes, inverse, values + RIDGE, linear, int(np.count_nonzero(values)))
 
     @property
+    def curved_factor(self) -> np.ndarray | None:
+        """The lower Cholesky factor of P without its rows and columns of zeros, or None if that lacks full rank."""
+        return self._factors.curved
+
+    @property
     def is_well_conditioned(self) -> bool:
         return self._factors.cholesky is not None
 
@@ -122,6 +147,10 @@ class QuantileRows:
     def typical_loss(self) -> float:
         """A loss that outliers do not inflate, for tolerances: they add a constant, which says nothing of the fit."""
         return float(np.median(np.abs(self.target - np.median(self.target)))) or np.inf
+
+    @property
+    def n_levels(self) -> int:
+        return sum(self.levels.sizes) if self.levels else 0
 
     def residuals(self, x: np.ndarray, effects: np.ndarray | None) -> np.ndarray:
         r = self.target - self.design @ x

@@ -118,13 +118,21 @@ class Program:
 
     def families(self) -> list[list[int]]:
         """The cones' positions, grouped so that each group can share one batched call."""
-        groups: dict[tuple[int, int], list[int]] = {}
+        groups: dict[tuple[GramSpace, int], list[int]] = {}
         for i, cone in enumerate(self.cones):
-            groups.setdefault((id(cone.space), cone.side), []).append(i)
+            groups.setdefault((cone.space, cone.side), []).append(i)
         return list(groups.values())
 
     def value(self, x: np.ndarray, effects: np.ndarray | None = None) -> float:
         return self.objective.value(x) + (0.0 if self.rows is None else self.rows.value(x, effects))
+
+    def with_signs(self, x: np.ndarray) -> np.ndarray:
+        """x, with the variables that must not be negative raised to 0 where they fall short."""
+        if not self.nonnegative:
+            return x
+        least = np.full(len(x), -np.inf)
+        least[list(self.nonnegative)] = 0.0
+        return np.maximum(x, least)
 
     def relative_gap(self, value: float, bound: float) -> float:
         """How far a value may lie above the optimum, as a share of its height above the objective's floor."""
@@ -157,11 +165,11 @@ class Solution:
     solver: str
     converged: bool
     effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
-    trail: Sequence[Any] = ()  # the solver's own iterates, if the settings asked for them
+    warm_start: WarmStart | None = None
 
     @property
-    def warm_start(self) -> Any:
-        return self.trail
+    def trail(self) -> Any:
+        return self.warm_start
 
 
 def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Any]]) -> list[Any]:

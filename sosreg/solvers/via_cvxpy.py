@@ -38,8 +38,11 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
         )
         equations.append(squares == cone.operator @ x + cone.offset)
 
-    problem = cp.Problem(cp.Minimize(objective), equations)
-    status = _run(problem, name if equations or rows else "clarabel", settings)  # SCS refuses to run unconstrained
+    signs = [x[list(program.nonnegative)] >= 0] if program.nonnegative else []
+    problem = cp.Problem(cp.Minimize(objective), equations + signs)
+    status = _run(
+        problem, name if equations or signs or rows else "clarabel", settings
+    )  # SCS refuses to run unconstrained
     if x.value is None:
         raise RuntimeError(f"{name} stopped without an answer ({status}). Raise max_iter, or use solver='auto'.")
     found = None if effects is None else effects.value
@@ -51,7 +54,7 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
     unknown = status != cp.OPTIMAL and (name == "scs" or status != cp.OPTIMAL_INACCURATE)
     bound = program.objective.floor if unknown else program.value(x.value, found) - slackness
     n_iter = max(problem.solver_stats.num_iters or 1, 1)
-    return Solution(x.value, factors, prices, bound, n_iter, name, status == cp.OPTIMAL, found)
+    return Solution(program.with_signs(x.value), factors, prices, bound, n_iter, name, status == cp.OPTIMAL, found)
 
 
 def _run(problem: Any, name: str, settings: Settings) -> str:

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from sosreg.solvers.layout import layout
-from sosreg.solvers.metric import Metric
-from sosreg.solvers.nodal import NodalMap
-from sosreg.solvers.packed import PackedMap
-from sosreg.solvers.projection import Projection
+from sosreg.solvers.splitting.layout import layout
+from sosreg.solvers.splitting.metric import Metric
+from sosreg.solvers.interior_point.nodal import NodalMap
+from sosreg.solvers.interior_point.packed import PackedMap
+from sosreg.solvers.splitting.projection import Projection
 from sosreg.sos.gram import putinar_space
 
 RNG = np.random.default_rng(0)

@@ -39,10 +39,10 @@ class NodalMap:
         self.start = np.tile(np.outer(space.nodes.start, a == b).ravel(), (count, 1))
         self.trace = np.tile(a == b, (count, space.size))
 
-    def equations(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
-        """Each cone's array of shape (E U, columns), taken at the nodes."""
-        by_entry = np.array(arrays).reshape(len(arrays), -1, self.space.size, arrays[0].shape[1])
-        return (self.space.evaluation @ by_entry).swapaxes(1, 2).reshape(len(arrays), *arrays[0].shape)
+    def equations(self, blocks: np.ndarray) -> np.ndarray:
+        """An array of shape (F, E U, columns), taken at the nodes."""
+        by_entry = blocks.reshape(len(blocks), -1, self.space.size, blocks.shape[-1])
+        return (self.space.evaluation @ by_entry).swapaxes(1, 2).reshape(blocks.shape)
 
     def by_cone(self, stacks: list[np.ndarray]) -> list[Sequence[np.ndarray]]:
         return list(zip(*stacks))

@@ -5,10 +5,10 @@ import scipy.sparse as sp
 from scipy.linalg import blas
 
 from sosreg.solvers.factorise import cholesky
-from sosreg.solvers.layout import layout
-from sosreg.solvers.metric import Metric
 from sosreg.solvers.objective import RIDGE
 from sosreg.solvers.program import Matrix, Program, dense, sparse
+from sosreg.solvers.splitting.layout import layout
+from sosreg.solvers.splitting.metric import Metric
 from sosreg.symmetric import entries
 
 STEP = 100.0  # the first weight of the equations against the objective, as a ratio of traces

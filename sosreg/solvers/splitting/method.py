@@ -16,10 +16,10 @@ from math import inf, log
 
 import numpy as np
 
-from sosreg.solvers.equations import Equations
 from sosreg.solvers.objective import PERFECT_FIT, relative
-from sosreg.solvers.program import Program, Settings, Solution, ungroup
-from sosreg.solvers.walk import NEAR, WARM_UP, Place, Walk
+from sosreg.solvers.program import Program, Settings, Solution, WarmStart, ungroup
+from sosreg.solvers.splitting.equations import Equations
+from sosreg.solvers.splitting.walk import NEAR, WARM_UP, Place, Walk
 
 TOL = 6e-5  # the margin takes a third, and the uncertainty of the dual the rest
 MAX_ITER = 20_000
@@ -73,9 +73,9 @@ def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
 class _Search:
     """The schedule: checks, changes of the margin and the metrics, and the finish."""
 
-    def __init__(self, program: Program, settings: Settings) -> None:
+    def __init__(self, program: Program, settings: Settings, start: WarmStart | None) -> None:
         self.settings, self.tol, self.limit = settings, settings.tol or TOL, settings.max_iter or MAX_ITER
-        earlier = next((each for each in settings.trail or () if isinstance(each, Place)), None)
+        earlier = start if isinstance(start, Place) and len(start.v) == Equations(program).layout.size else None
         self.walk = walk = Walk(Equations(program, earlier.metrics if earlier else None))
         if earlier:
             walk.v, walk.margin = earlier.v, earlier.margin
@@ -127,8 +127,8 @@ class _Search:
         return walk.adapt(fully=walk.count > self.slow and (check.distance > ADAPT_FROM or walk.count > SLOW))
 
 
-def solve(program: Program, settings: Settings) -> Solution:
-    search = _Search(program, settings)
+def solve(program: Program, settings: Settings, start: WarmStart | None) -> Solution:
+    search = _Search(program, settings, start)
     walk, families = search.walk, program.families()
     while not search.look():
         try:
@@ -139,4 +139,4 @@ def solve(program: Program, settings: Settings) -> Solution:
             walk.coast(search.limit)
     factors, prices = ungroup(families, walk.factors()), ungroup(families, search.check.prices)
     bound, converged = search.check.bound, bool(search.converged)
-    return Solution(search.x, factors, prices, bound, walk.count, "splitting", converged, trail=[search.place])
+    return Solution(search.x, factors, prices, bound, walk.count, "splitting", converged, warm_start=search.place)

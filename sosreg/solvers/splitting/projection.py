@@ -10,7 +10,7 @@ eigenvalues, so only the rows of the r positive ones are formed. A change needs 
 
 import numpy as np
 
-from sosreg.solvers.layout import Layout
+from sosreg.solvers.splitting.layout import Layout
 
 TINY = 1e-100  # keeps Omega at 0 between zero eigenvalues
 

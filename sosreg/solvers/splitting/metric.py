@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sosreg.solvers.factorise import cholesky
-from sosreg.solvers.layout import Family
+from sosreg.solvers.splitting.layout import Family
 from sosreg.symmetric import entries
 
 # A mean eigenvalue times this is added before a scaling is taken, so that no direction is stretched without bound.

@@ -11,42 +11,57 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosreg.solvers.program import Sizes, block_map, n_equations
+from sosreg.solvers.program import GramSpace, Sizes, block_map, n_equations
 from sosreg.symmetric import entries
 
 
-def packed_shape(cones: Sizes) -> tuple[int, int, int, int]:
+def _packed_shape(cones: Sizes) -> tuple[int, int, int, int]:
     """F, P, s and e."""
-    sides = [side * J * k for space, side in cones for J, k in space.dimensions]
-    equations = max(n_equations(*cone) for cone in cones)
-    return len(cones), max(len(space.dimensions) for space, _ in cones), max(sides), equations
+    kinds = set(cones)
+    n_stacks = max(len(space.dimensions) for space, _ in kinds)
+    side = max(side * J * k for space, side in kinds for J, k in space.dimensions)
+    return len(cones), n_stacks, side, max(n_equations(*kind) for kind in kinds)
+
+
+def packed_work(cones: Sizes) -> int:
+    """The operations that scale the map and form its Schur complement."""
+    F, P, s, e = _packed_shape(cones)
+    return F * P * s * s * e * (4 * s + e)
+
+
+def _padded_map(space: GramSpace, side: int, shape: tuple[int, ...]) -> np.ndarray:
+    """One cone's part of A, of shape (P, s, s, e)."""
+    A = np.zeros(shape)
+    count = n_equations(space, side)
+    for packed, stack in zip(A, space.stacks):
+        width = side * stack.size
+        blocks = block_map(stack.map, stack.size, side).T.toarray().reshape(-1, width, width, count)
+        for j, block in enumerate(blocks):
+            place = slice(j * width, (j + 1) * width)
+            packed[place, place, :count] = block
+    return A
 
 
 class PackedMap:
     def __init__(self, cones: Sizes) -> None:
-        F, P, s, e = packed_shape(cones)
-        self.cones, self.shapes = cones, [(F, P, s, s)]
-        self.A, self.start, self.trace = np.zeros((F, P, s, s, e)), np.zeros((F, e)), np.zeros((F, e))
+        F, P, s, e = _packed_shape(cones)
+        self.cones = cones
+        self.shapes = [(F, P, s, s)]
+        maps = {kind: _padded_map(*kind, (P, s, s, e)) for kind in set(cones)}
+        self.A = np.array([maps[kind] for kind in cones])
+        self.start = np.zeros((F, e))  # multipliers whose adjoint is positive definite
+        self.trace = np.zeros((F, e))  # the equations' right side for the identity matrix
         for f, (space, side) in enumerate(cones):
             a, b, _ = entries(side)
             count = n_equations(space, side)
             self.start[f, :count] = np.outer(a == b, space.nodes.start @ space.evaluation).ravel()
             self.trace[f, : count : space.size] = a == b
-            for p, stack in enumerate(space.stacks):
-                width = side * stack.size
-                for j, block in enumerate(
-                    block_map(stack.map, stack.size, side).T.toarray().reshape(-1, width, width, count)
-                ):
-                    place = slice(j * width, (j + 1) * width)
-                    self.A[f, p, place, place, :count] = block
-        self.unused = np.eye(e) * ~self.A.reshape(F, -1, e).any(axis=1, keepdims=True)
+        is_padding = ~self.A.reshape(F, -1, e).any(axis=1, keepdims=True)
+        self.unused = np.eye(e) * is_padding
 
-    def equations(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
-        """Each cone's array of shape (E U, columns), padded."""
-        padded = np.zeros((*self.start.shape, arrays[0].shape[1]))
-        for row, array in zip(padded, arrays):
-            row[: len(array)] = array
-        return padded
+    def equations(self, blocks: np.ndarray) -> np.ndarray:
+        """An array of shape (F, e, columns) as this map takes its equations, which is as they are."""
+        return blocks
 
     def by_cone(self, stacks: list[np.ndarray]) -> list[Sequence[np.ndarray]]:
         """Each cone's factors, from those of the packed matrices: a block's rows are a factor of that block."""

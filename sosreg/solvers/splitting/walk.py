@@ -6,10 +6,11 @@ from math import inf, log
 
 import numpy as np
 
-from sosreg.solvers.anderson import Anderson
-from sosreg.solvers.equations import Equations
-from sosreg.solvers.metric import Metric
-from sosreg.solvers.projection import Projection
+from sosreg.solvers.program import WarmStart
+from sosreg.solvers.splitting.anderson import Anderson
+from sosreg.solvers.splitting.equations import Equations
+from sosreg.solvers.splitting.metric import Metric
+from sosreg.solvers.splitting.projection import Projection
 from sosreg.symmetric import psd_factors
 
 WARM_UP = 8  # iterations with exact projections only
@@ -22,7 +23,7 @@ NEAR = 4.0  # Q is usually definite once |g| is under this many margins
 
 
 @dataclass(frozen=True)
-class Place:
+class Place(WarmStart):
     """Where a walk stood, to go back to, or for the walk of a similar objective to start from."""
 
     metrics: list[Metric]
