@@ -27,17 +27,20 @@ class Frame:
     inverse: np.ndarray | None  # of the axes
     free: np.ndarray  # a mask of the coordinates without curvature
     factor: np.ndarray  # the Cholesky factor of P in the other coordinates
+    stiffness: float  # the largest curvature along one variable of x, and at least 1
 
     @classmethod
     def of(cls, objective: Quadratic) -> "Frame":
+        stiffness = float(objective.P.diagonal().max(initial=1.0))
         factor = objective.curved_factor
         if factor is not None:
             P = objective.P + RIDGE * np.eye(len(objective.q))
-            return cls(P, objective.q, None, None, objective.P.diagonal() == 0, factor)
+            return cls(P, objective.q, None, None, objective.P.diagonal() == 0, factor, stiffness)
         spectrum = objective.spectrum
         free = spectrum.curvatures <= RIDGE
         factor = np.diag(np.sqrt(spectrum.curvatures[~free])).T
-        return cls(np.diag(spectrum.curvatures), spectrum.linear, spectrum.axes, spectrum.inverse, free, factor)
+        P = np.diag(spectrum.curvatures)
+        return cls(P, spectrum.linear, spectrum.axes, spectrum.inverse, free, factor, stiffness)
 
     def to_x(self, coordinates: np.ndarray) -> np.ndarray:
         return coordinates if self.axes is None else self.axes @ coordinates

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from sosreg.solvers.splitting.layout import layout
-from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.interior_point.nodal import NodalMap
 from sosreg.solvers.interior_point.packed import PackedMap
+from sosreg.solvers.splitting.layout import layout
+from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.projection import Projection
 from sosreg.sos.gram import putinar_space
 

@@ -33,6 +33,7 @@ class _Equations:
     group: Group
     L: Coupling
     offset: np.ndarray
+    stiffness: float  # of the objective
 
 
 class ConeBlock:
@@ -52,7 +53,7 @@ class ConeBlock:
         # A residual in the equations costs its size times the multipliers when the certificate is repaired. The last
         # term stands for the second-order cost, which remains where no cone is active.
         worst = float(np.abs(scaling.map.image(scaling.Lambda) - self.wanted).max())
-        self.repair_cost = worst * (self.mass + worst)
+        self.repair_cost = worst * (self.mass + equations.stiffness * worst)
 
     @classmethod
     def cold(cls, cones: Sequence[Cone], frame: Frame) -> "ConeBlock":
@@ -60,7 +61,8 @@ class ConeBlock:
         L = couple([cone.operator for cone in cones], frame.axes)
         L = L.with_blocks(group.plain.equations(L.blocks))
         offset = group.plain.equations(padded([cone.offset[:, None] for cone in cones]))[:, :, 0]
-        return cls(_Equations(group, L, offset), np.zeros(len(frame.q)), group.first_y, group.first_scaling)
+        equations = _Equations(group, L, offset, frame.stiffness)
+        return cls(equations, np.zeros(len(frame.q)), group.first_y, group.first_scaling)
 
     def blended(self, earlier: "ConeBlock", share: float, x: np.ndarray) -> "ConeBlock":
         if not share:

@@ -28,7 +28,7 @@ SLOWEST = 1e-9  # the speed of a step that never leaves the cones
 # A step goes this share of the way to the edge of the cones: the first after a short step, which is a sign of poor
 # centring, and the second after a full one.
 LEAST_REACH, MOST_REACH = 0.9, 0.99
-# Two more correctors save about a quarter of the iterations, which repays them where a matrix this large is factored.
+# Two more correctors save about a sixth of the iterations, which repays them where a matrix this large is factored.
 EXTRA_CORRECTORS = 2
 LARGE_SYSTEM = 300
 

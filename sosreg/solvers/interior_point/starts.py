@@ -21,7 +21,7 @@ from sosreg.solvers.interior_point.scaling import groups
 from sosreg.solvers.interior_point.signs import SignBlock
 from sosreg.solvers.program import Program, WarmStart
 
-ROW_COVER = 15.0  # rows change sides one at a time, so they need a gap this many times wider than cones do
+ROW_COVER = 10.0  # rows change sides one at a time, so they need a gap this many times wider than cones do
 LARGEST_SHARE = 0.5  # past this, a cold start does as well
 
 
@@ -49,11 +49,9 @@ class EarlierOptimum(WarmStart):
 
 def warm_start(cold: Iterate, start: WarmStart | None, tol: float) -> Iterate | None:
     """The iterate to go on from, or None if the start is of no use to the cold iterate's program."""
-    if (
-        not cold.blocks
-        or not isinstance(start, EarlierOptimum)
-        or _outline(start.point.program) != _outline(cold.program)
-    ):
+    if not cold.blocks or not isinstance(start, EarlierOptimum):
+        return None
+    if _outline(start.point.program) != _outline(cold.program):
         return None
     x = cold.frame.from_x(start.point.frame.to_x(start.point.x))
 

@@ -153,7 +153,7 @@ def test_an_interrupted_fit_changes_nothing(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(interior_point, "_step", interrupt)
+    monkeypatch.setattr(interior_point, "solve", interrupt)
     for model in fresh, fitted:
         with pytest.raises(KeyboardInterrupt):
             model.fit(*wavy(n_features=3))
