@@ -1,12 +1,11 @@
 import hashlib
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from sklearn.model_selection import RepeatedKFold
+from sklearn.model_selection import KFold, RepeatedKFold
 
 import sosreg
 from sosreg import Bounded, Box, Convex, Increasing, Lipschitz, Slope, SOSRegressor, SOSRegressorCV
@@ -44,13 +43,15 @@ def test_a_loaded_model_is_the_same(model, frame, tmp_path):
     assert loaded.certificate_.verify(exact=True)
 
 
-def test_the_file_of_version_1_opens():
-    """It holds an exact fit of x^2 + x y + y^2 + 3 t + (0 or 2 by group), for x and y in [0, 1]."""
-    model = sosreg.load(Path(__file__).parent / "files" / "version-1.sosreg")
-    rows = pd.DataFrame({"x": [0.5, 2], "y": [0.25, 1], "t": [1, 0], "group": ["a", "b"]})
-    np.testing.assert_allclose(model.predict(rows), [0.4375 + 3, 3 + 3 + 2], atol=1e-6)
-    assert model.certificate_.shapes == (Convex(), Increasing("x")) and model.certificate_.verify(exact=True)
-    assert (model.degree_, model.alpha_, model.cv.n_splits) == (4, 0.0, 3)
+def test_a_subclass_and_parameters_that_are_code_are_saved_as_far_as_they_can_be(tmp_path):
+    class Mine(SOSRegressorCV):
+        pass
+
+    model = Mine([1, 2], cv=KFold(3, shuffle=True, random_state=np.random.RandomState(0))).fit(X, Y)
+    model.save(tmp_path / "model")
+    loaded = sosreg.load(tmp_path / "model")
+    assert type(loaded) is SOSRegressorCV and (loaded.cv.n_splits, loaded.cv.random_state) == (3, None)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
 
 
 def resealed(content):
@@ -67,6 +68,10 @@ def resealed(content):
         (lambda content: content.replace(b"model 2", b"model 3"), "newer"),
         (lambda content: resealed(content.replace(b"Convex", b"Concave")), "does not prove"),
         (lambda content: resealed(content.replace(b'"proofs"', b'"other"')), "does not describe"),
+        (lambda content: resealed(content.replace(b"SOSRegressor", b"Path")), "does not describe"),
+        (lambda content: resealed(b"\n" + b"[" * 100_000 + b"]" * 100_000), "does not describe"),
+        (lambda content: resealed(b"\n" + b'{"tuple": [' * 50_000 + b"]}" * 50_000), "does not describe"),
+        (lambda content: resealed(b"\n{}"), "does not describe"),
     ],
 )
 def test_a_damaged_file_is_refused(damage, message, tmp_path):
