@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sosreg.dates import refuse_dates
 from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.monomials import positions
 
@@ -21,6 +22,7 @@ def rows_in(box: Box, rows: Any, name: str, allow_empty: bool = True) -> np.ndar
 
 def vector(values: Any, size: int, name: str) -> np.ndarray:
     """A copy of the values as `size` finite floats."""
+    refuse_dates(values, name)
     try:
         result = np.array(values, dtype=float, ndmin=1)
     except (TypeError, ValueError) as error:
@@ -32,17 +34,28 @@ def vector(values: Any, size: int, name: str) -> np.ndarray:
     return result.ravel()
 
 
-def shares(weights: Any, size: int, name: str) -> np.ndarray:
-    """The weights scaled to sum to one; equal ones for None."""
+def counts(weights: Any, size: int, name: str) -> np.ndarray:
+    """A copy of the weights, of which none is negative and some are positive; ones for None."""
     if weights is None:
-        return np.full(size, 1 / size)
+        return np.ones(size)
     values = vector(weights, size, name)
     if values.min() < 0:
         raise ValueError(f"{name} must not be negative; got {values.min()} at position {values.argmin()}.")
     if not values.any():
         raise ValueError(f"Every weight in {name} is zero; at least one must be positive.")
+    return values
+
+
+def shares(weights: Any, size: int, name: str) -> np.ndarray:
+    """The weights scaled to sum to one; equal ones for None."""
+    values = counts(weights, size, name)
     values /= values.max()  # so that the sum cannot overflow
     return values / values.sum()
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """The number of equally weighted rows that give as precise a mean (Kish's formula)."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def positive(value: Any, name: str, allow_zero: bool = False) -> float:

@@ -42,34 +42,40 @@ class FiniteYConvex:
     phi : Surplus
     points : array-like or data frame of shape (n_points, n_y_features)
     prices : array-like of shape (n_points,)
+    optional : bool, default=False
+        Whether x may also take nothing, for a value of 0. That is one more piece, the last, and its `choice` is -1.
     """
 
     phi: Surplus
     points: np.ndarray
     prices: np.ndarray
+    optional: bool
 
-    def __init__(self, phi: Surplus, points: Any, prices: ArrayLike) -> None:
+    def __init__(self, phi: Surplus, points: Any, prices: ArrayLike, optional: bool = False) -> None:
         require_surplus(phi)
         points = rows_in(phi.y_box, points, "points", allow_empty=False).copy()
         prices = vector(prices, len(points), "prices")
         points.flags.writeable = prices.flags.writeable = False
-        self.__dict__.update(phi=phi, points=points, prices=prices)
+        self.__dict__.update(phi=phi, points=points, prices=prices, optional=bool(optional))
 
     def __repr__(self) -> str:
         return f"<FiniteYConvex with {len(self.points)} points on {self.phi.x_box}>"
 
     @cached_property
     def _loadings(self) -> np.ndarray:
-        """b(y_j), with the price taken from the factor whose a is 1; of shape (n_points, R)."""
+        """b(y_j), with the price taken from the factor whose a is 1; of shape (n_pieces, R)."""
         loadings = self.phi.factors[1](self.points)
         loadings[:, 0] -= self.prices
-        return loadings
+        return np.vstack([loadings, np.zeros(loadings.shape[1])]) if self.optional else loadings
 
     @cached_property
     def pieces(self) -> Factors:
         """The polynomials phi(., points[j]) - prices[j]."""
         a = self.phi.factors[0]
         return Factors(a.coefficients @ self._loadings.T, a.degree, a.box)
+
+    def _rows(self, X: Any) -> np.ndarray:
+        return rows_in(self.phi.x_box, X, "X")
 
     def map_rows(
         self,
@@ -79,7 +85,7 @@ class FiniteYConvex:
         dtype: type = float,
     ) -> np.ndarray:
         """Stack `compute(rows, values of the pieces)`, of that shape a row, without ever holding the whole table."""
-        rows, a = rows_in(self.phi.x_box, X, "X"), self.phi.factors[0]
+        rows, a = self._rows(X), self.phi.factors[0]
         require_memory(8 * len(rows) * prod(shape), f"The result for {len(rows):,} rows", "Pass fewer at a time")
         result: np.ndarray = np.empty((len(rows), *shape), dtype=dtype)
         k, R = self._loadings.shape
@@ -104,7 +110,10 @@ class FiniteYConvex:
 
     def choice(self, X: Any) -> np.ndarray:
         """The index of a piece that reaches the maximum, of shape (n_rows,)."""
-        return self.map_rows(X, lambda _, table: table.argmax(axis=1), dtype=np.intp)
+        chosen = self.map_rows(X, lambda _, table: table.argmax(axis=1), dtype=np.intp)
+        if self.optional:
+            chosen[chosen == len(self.points)] = -1
+        return chosen
 
     def gradient(self, X: Any) -> np.ndarray:
         """The gradient of the chosen piece, of shape (n_rows, n_features)."""
@@ -132,7 +141,8 @@ class FiniteYConvex:
         gaps = PieceGaps(self.phi.sections(self.points), self.pieces)
         half = np.maximum(positive(tol, "tol") * gaps.spread.sum() / 2, FINEST * gaps.slack)
         lowest = maximize(gaps, half, whole("max_cells", max_cells, 1), insist=True).upper
-        return FiniteYConvex(self.phi, self.points, np.where(lowest < self.prices - half, lowest, self.prices))
+        prices = np.where(lowest < self.prices - half, lowest, self.prices)
+        return FiniteYConvex(self.phi, self.points, prices, self.optional)
 
     def is_lean(self, tol: float = 1e-6, max_cells: int = MAX_CELLS) -> bool:
         """Whether every piece reaches the maximum somewhere in the box: whether `lean` would change nothing."""
@@ -174,8 +184,8 @@ class SmoothedYConvex:
         )
 
     def weights(self, X: Any) -> np.ndarray:
-        """The softmax weight of each piece, of shape (n_rows, n_points)."""
-        return self.function.map_rows(X, lambda _, table: self._weights(table), self.function.prices.shape)
+        """The softmax weight of each piece, of shape (n_rows, n_pieces)."""
+        return self.function.map_rows(X, lambda _, table: self._weights(table), (len(self.function._loadings),))
 
     def gradient(self, X: Any) -> np.ndarray:
         """First derivatives, of shape (n_rows, n_features)."""

@@ -60,8 +60,9 @@ def _totals(group: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.add.reduceat(weights[np.argsort(group)], np.cumsum(np.r_[0, np.bincount(group)[:-1]]))
 
 
-def _reduced(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
-    (prices, reach), k = estimate_prices(A, B, p, q), len(q)
+def _reduced(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, filler: int | None) -> Flows:
+    prices, reach = estimate_prices(A, B, p, q, filler)
+    k = len(q)
     change = np.zeros(k)
     while True:
         homes, group = groups(A, B, prices, reach)
@@ -109,8 +110,11 @@ def _shared_out(
     return plan.row, plan.col, plan.data
 
 
-def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
-    """An optimal plan for factors of shapes (n, R) and (k, R), and positive weights that each sum to one."""
+def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, has_filler: bool = False) -> Flows:
+    """An optimal plan for factors of shapes (n, R) and (k, R), and positive weights that each sum to one.
+
+    `has_filler` says that the last row takes up what the others leave, which only guides the search for prices.
+    """
     shift = p @ A
     A, offset = A - shift, B @ shift  # a term in one side alone moves the prices, never the plan
     B = B - q @ B
@@ -131,7 +135,10 @@ def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
     worth_reducing = k > 1 and n >= max(FEWEST_TO_REDUCE, ROWS_A_POINT_TO_REDUCE * k * max(1, k / POINTS_AT_EVEN_COST))
     if worth_reducing:
         _require_table(ROWS_A_POINT_REDUCED * k, k)
-    row, point, mass, prices = (_reduced if worth_reducing else _direct)(A[rows], B[points], row_mass, point_mass)
+        flows = _reduced(A[rows], B[points], row_mass, point_mass, row_group[-1] if has_filler else None)
+    else:
+        flows = _direct(A[rows], B[points], row_mass, point_mass)
+    row, point, mass, prices = flows
     row, point, mass = _shared_out(row, point, mass, row_group, p)
     point, row, mass = _shared_out(point, row, mass, point_group, q)
     return Flows(row, point, mass, a_size * b_size * prices[point_group] + offset)

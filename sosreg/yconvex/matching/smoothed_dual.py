@@ -6,6 +6,9 @@ For rows of weight p_i, points of mass q_j and the surplus S = A B', minimise ov
 
 With W the softmax weights and m = W'p the demand, the gradient is q - m and the Hessian tau (diag(m) - W' diag(p) W).
 Tau is raised in stages until few rows are undecided: on a sample of the rows first, then on all of them.
+
+One row may be a filler, which takes up whatever the others leave. It is too heavy to smooth. Fixing what it keeps at 0
+turns it into the bounds r_j >= S_filler,j, under which F is minimised over the other rows.
 """
 
 from typing import NamedTuple
@@ -27,7 +30,7 @@ RETREAT = 2  # stages to go back when the sample's prices are too sharp a start 
 TRIAL_STEPS = 3  # that must halve the excess demand, or the start is too sharp
 SLOW = 0.6  # tied rows never decide: a stage that leaves this share of the undecided prompts a count of the groups,
 STALL = 0.99  # and one that leaves this share of the groups is the last,
-SOFT = 0.9  # unless this share of the rows are still undecided or alone in their groups
+SOFT = 0.9  # unless this share of the competing rows are still undecided or alone in their groups
 REACH = 4.0  # a move that loses more than this over tau has next to no weight
 FIRST_TRUST = 10.0  # about how far the damping first lets a price move, in units of 1 / tau
 SHORT_STEP = 1.5  # in the same units: Newton's model holds over such a step, so it ends a stage unchecked
@@ -58,68 +61,94 @@ def _evaluate(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, prices
     return _State(value, overlap.sum(axis=1) / len(p), overlap / len(p), undecided)
 
 
+class _Points(NamedTuple):
+    """The points' factors and masses, and the least price of each, which is -inf without a filler."""
+
+    B: np.ndarray
+    q: np.ndarray
+    floor: np.ndarray
+
+    @property
+    def contested(self) -> float:
+        """The share of the rows that compete for places. With a filler, the rest fall back on the largest point."""
+        return 1.0 if np.isinf(self.floor).all() else min(1.0, self.q.sum() - self.q.max())
+
+
 def _newton(
-    A: np.ndarray,
-    B: np.ndarray,
-    p: np.ndarray,
-    q: np.ndarray,
-    prices: np.ndarray,
-    tau: float,
-    may_retreat: bool = False,
+    A: np.ndarray, p: np.ndarray, points: _Points, prices: np.ndarray, tau: float, may_retreat: bool = False
 ) -> tuple[np.ndarray, float, bool]:
     """Better prices at this tau, the number of undecided rows, and whether the steps converged."""
+    B, q, floor = points
     state, trust = _evaluate(A, B, p, q, prices, tau), FIRST_TRUST
-    first_excess = np.abs(state.demand - q).sum()
     for count in range(MOST_STEPS):
-        excess = state.demand - q
-        if may_retreat and count == TRIAL_STEPS and np.abs(excess).sum() > first_excess / 2:
+        is_free = (prices > floor) | (state.demand > q)
+        excess = np.where(is_free, state.demand - q, 0.0)
+        misplaced = np.abs(excess).sum()
+        if count == 0:
+            first_misplaced = misplaced
+        if may_retreat and count == TRIAL_STEPS and misplaced > first_misplaced / 2:
             break
-        step = np.linalg.solve(np.diag(state.demand + np.abs(excess) / trust + RIDGE * q) - state.overlap, excess)
-        step -= q @ step
-        if np.abs(excess).sum() * len(p) < CLOSE_ENOUGH * len(q):
+        if misplaced * len(p) < CLOSE_ENOUGH * len(q):
             return prices, state.undecided, True
+
+        hessian = np.diag(state.demand + np.abs(excess) / trust + RIDGE * q) - state.overlap
+        step = np.zeros(len(q))
+        step[is_free] = np.linalg.solve(hessian[np.ix_(is_free, is_free)], excess[is_free])
+        if np.isinf(floor).all():  # the level of prices is then free, and must not drift
+            step -= q @ step
+        moved = np.maximum(prices + step / tau, floor)
         if np.ptp(step) < SHORT_STEP <= trust:
-            return prices + step / tau, state.undecided, True
-        trial = _evaluate(A, B, p, q, prices + step / tau, tau)
+            return moved, state.undecided, True
+        trial = _evaluate(A, B, p, q, moved, tau)
         if trial.value < state.value:
-            prices, state, trust = prices + step / tau, trial, 4 * trust
+            prices, state, trust = moved, trial, 4 * trust
         else:
             trust = min(trust, np.abs(step).max()) / 4
     return prices, state.undecided, False
 
 
 def _anneal(
-    A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, starts: list[tuple[np.ndarray, float]]
+    A: np.ndarray, p: np.ndarray, points: _Points, starts: list[tuple[np.ndarray, float]]
 ) -> list[tuple[np.ndarray, float]]:
     """The prices and tau of each stage, from the last of the starts at which Newton's method converges."""
-    columns, k = np.vstack([A.T, np.ones(len(A))]), len(q)
+    columns, k = np.vstack([A.T, np.ones(len(A))]), len(points.q)
     for i in range(len(starts) - 1, -1, -RETREAT):
         start, tau = starts[i]
-        prices, undecided, converged = _newton(columns, B, p, q, start, tau, may_retreat=i >= RETREAT)
+        prices, undecided, converged = _newton(columns, p, points, start, tau, may_retreat=i >= RETREAT)
         if converged:
             break
     stages, n_groups = [(prices, tau)], np.inf
-    while undecided > max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED) and len(stages) < MOST_STAGES:
+    soft = SOFT * points.contested * len(p)
+    while undecided > min(max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED), soft / 2) and len(stages) < MOST_STAGES:
         tau, before = GROWTH * tau, undecided
-        prices, undecided, _ = _newton(columns, B, p, q, prices, tau)
+        prices, undecided, _ = _newton(columns, p, points, prices, tau)
         stages.append((prices, tau))
-        if SLOW * before < undecided < SOFT * len(p):
-            n_groups, earlier = groups(A, B, prices, np.full((k, k), REACH / tau))[1].max() + 1, n_groups
-            if STALL * earlier < n_groups < SOFT * len(p) or n_groups < GROUPS_A_POINT * k:
+        if SLOW * before < undecided < soft:
+            n_groups, earlier = groups(A, points.B, prices, np.full((k, k), REACH / tau))[1].max() + 1, n_groups
+            if STALL * earlier < n_groups < soft or n_groups < GROUPS_A_POINT * k:
                 break
     return stages
 
 
-def estimate_prices(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def estimate_prices(
+    A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, filler: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Prices near the optimal ones, and the reach of each move. The factors' weighted means must be zero."""
     n, k = len(p), len(q)
-    q = np.maximum(q, 1 / (n * k))  # the price of a point of next to no mass would never settle
-    q = q / q.sum()
+    q = np.maximum(q, (1 if filler is None else 1 - p[filler]) / (n * k))  # a price for next to no mass never settles
+    points = _Points(B, q / q.sum(), np.full(k, -np.inf))
+    if filler is not None:
+        others = np.arange(n) != filler
+        points = _Points(B, points.q / p[others].sum(), np.zeros(k))
+        A, p, base = A[others] - A[filler], p[others] / p[others].sum(), B @ A[filler]
+    else:
+        base = np.zeros(k)
+
     size = max(SAMPLE_ROWS, SAMPLE_ROWS_A_POINT * k)
-    sample = np.random.default_rng(0).choice(n, size, p=p)
+    sample = np.random.default_rng(0).choice(len(p), size, p=p)
     stages = [(np.zeros(k), 1 / max(np.abs(A[sample[:SAMPLE_ROWS]] @ B.T).mean(), np.finfo(float).eps))]
     if n > 2 * size:
         rows, draws = np.unique(sample, return_counts=True)
-        stages = _anneal(A[rows], B, draws / size, q, stages)
-    prices, tau = _anneal(A, B, p, q, stages)[-1]
-    return prices, np.full((k, k), REACH / tau)
+        stages = _anneal(A[rows], draws / size, points, stages)
+    prices, tau = _anneal(A, p, points, stages)[-1]
+    return base + prices, np.full((k, k), REACH / tau)
