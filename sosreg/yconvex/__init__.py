@@ -1,4 +1,4 @@
-"""Functions that are Y-convex for a polynomial surplus: transforms, approximation, transport and menus."""
+"""Functions that are Y-convex for a polynomial surplus: transforms, approximation, regression, transport and menus."""
 
 from sosreg.maxima.branching import Bracket
 from sosreg.yconvex.envelopes.approximation import Approximation, approximate, as_yconvex
@@ -6,7 +6,8 @@ from sosreg.yconvex.envelopes.transforms import transform
 from sosreg.yconvex.functions.finite import FiniteYConvex, SmoothedYConvex
 from sosreg.yconvex.functions.surplus import Surplus
 from sosreg.yconvex.matching.transport import Transport, transport
-from sosreg.yconvex.menus.design import Menu, fit_menu
+from sosreg.yconvex.menus.design import fit_menu
+from sosreg.yconvex.menus.menu import Menu
 
 __all__ = [
     "Approximation",

@@ -34,6 +34,14 @@ class Offers(NamedTuple):
         return Offers(self.z[which], self.markup[which])
 
 
+class Outcome(NamedTuple):
+    """With hard choices, each type's purchase (-1 for nothing), its utility, and the seller's margin on it."""
+
+    purchase: np.ndarray
+    utility: np.ndarray
+    margin: np.ndarray
+
+
 def choose(utility: np.ndarray, margins: np.ndarray, tie: float) -> np.ndarray:
     """Each row's purchase, or -1 for nothing. Among tied options it is the best for the seller."""
     top = np.maximum(utility.max(axis=1, initial=-np.inf), 0.0) - tie
@@ -47,13 +55,14 @@ class Market:
     """Buyers and technology, in units of s."""
 
     tastes: np.ndarray  # (a - mean a) / s, of shape (n_types, R)
+    weights: np.ndarray  # positive, with a mean of 1
     average: np.ndarray  # mean a / s, of shape (R,)
     b: Factors
     cost: Callable[[np.ndarray], np.ndarray] | None  # of rows in the user's units, over s
     span: np.ndarray  # the distance in z that counts as far, for each feature
 
     def subset(self, which: np.ndarray) -> "Market":
-        return replace(self, tastes=self.tastes[which])
+        return replace(self, tastes=self.tastes[which], weights=self.weights[which] / self.weights[which].mean())
 
     def describe(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """b(z), and the margin at a markup of zero."""
@@ -69,8 +78,7 @@ class Market:
         high, low = self.cost(to_rows(self.b.box, ends.reshape(-1, n))).reshape(2, *z.shape)
         return (high - low) / np.einsum("kii->ki", ends[0] - ends[1])
 
-    def outcome(self, offers: Offers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """With hard choices: each type's purchase, utility and margin."""
+    def outcome(self, offers: Offers) -> Outcome:
         loadings, base = self.describe(offers.z)
         margins = base + offers.markup
         purchase = np.empty(len(self.tastes), dtype=np.intp)
@@ -78,18 +86,23 @@ class Market:
         for part in blocks(len(purchase), len(margins)):
             table = self.tastes[part] @ loadings.T - offers.markup
             purchase[part], utility[part] = choose(table, margins, TIE), table.max(axis=1, initial=0.0)
-        return purchase, utility, np.append(margins, 0.0)[purchase]
+        return Outcome(purchase, utility, np.append(margins, 0.0)[purchase])
 
     def profit(self, offers: Offers) -> float:
-        return float(self.outcome(offers)[2].mean())
+        return float(self.weights @ self.outcome(offers).margin / len(self.weights))
+
+    def buyers(self, offers: Offers) -> np.ndarray:
+        """The weight of the types that buy each offer."""
+        return np.bincount(self.outcome(offers).purchase + 1, self.weights, len(offers.z) + 1)[1:]
 
     def columns(self) -> np.ndarray:
-        """The tastes as `smoothed_profit` takes them: single precision, one column a type, and a last row of ones."""
-        return np.vstack([self.tastes.T, np.ones(len(self.tastes))]).astype(np.float32, order="C")
+        """The types as `smoothed_profit` takes them: in single precision, a column of tastes, a 1 and the weight."""
+        return np.vstack([self.tastes.T, np.ones(len(self.tastes)), self.weights]).astype(np.float32, order="C")
 
     def smoothed_profit(self, offers: Offers, tau: float, columns: np.ndarray) -> tuple[float, Offers]:
         """The smoothed profit over some columns of tastes, and its gradient."""
         loadings, base = self.describe(offers.z)
+        columns, weights = columns[:-1], columns[-1]
         k, n_types = len(base), columns.shape[1]
         scaled, margins = np.zeros((k + 1, len(columns)), np.float32), np.ones((2, k + 1), np.float32)
         scaled[:k, :-1], scaled[:k, -1] = tau * loadings, -tau * offers.markup
@@ -99,9 +112,9 @@ class Market:
             W = scaled @ columns[:, part]
             W -= W.max(axis=0)
             earned, total = margins @ np.exp(np.maximum(W, LOWEST_EXPONENT, out=W), out=W)
-            M, weighted = earned / total, columns[:, part] / total
+            M, weighted = earned / total, columns[:, part] * (weights[part] / total)
             sums += W @ np.vstack([weighted, weighted * M]).T
-            profit += M.sum(dtype=float)
+            profit += (M * weights[part]).sum(dtype=float)
         share = sums[:k, R - 1] / n_types
         pull = tau * (margins[0, :k, None] * sums[:k, :R] - sums[:k, R:]) / n_types
         slopes = self.b.gradient(to_rows(self.b.box, offers.z)) * self.b.box.scale[:, None]

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import qmc
 
-from sosreg.yconvex import Menu, fit_menu
+from sosreg import Box
+from sosreg.yconvex import Menu, Surplus, fit_menu
 from sosreg.yconvex.menus.market import Market, Offers
 
 BEST_REVENUE = {1: 0.25, 2: 0.5492010, 3: 0.8754648, 4: 1.2195223, 5: 1.5764357, 6: 1.9432452}
@@ -56,7 +57,10 @@ def test_ties_favour_the_seller(build):
 def test_the_gradient_of_the_smoothed_profit_matches_finite_differences(build, rng):
     phi = build.surplus(rng, 2, 2, 3)
     a = phi.factors[0](build.rows(rng, phi.x_box, 500))
-    market = Market(a - a.mean(axis=0), a.mean(axis=0), phi.factors[1], lambda y: np.sin(y).sum(axis=1), np.ones(2))
+    weights = rng.uniform(0, 2, 500)
+    market = Market(
+        a - a.mean(axis=0), weights, a.mean(axis=0), phi.factors[1], lambda y: np.sin(y).sum(axis=1), np.ones(2)
+    )
     x, direction = rng.uniform(-0.9, 0.9, (2, 5, 3))
 
     def smoothed(x):
@@ -78,3 +82,46 @@ def test_bad_input_is_named(build):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("steepness", [2.5, 10, 100])
+def test_a_few_types_pay_at_least_what_one_product_earns(build, steepness):
+    """Selling q to the share s of types from t up earns s (t q - c q^2), which is s t^2 / (4 c) at best."""
+    types = np.arange(1, 7) / 10
+    single = max((types >= t).mean() * t**2 / (4 * steepness) for t in types)
+    menu = fit_menu(build.inner(), types, 2, cost=lambda q: steepness * q[:, 0] ** 2)
+    assert menu.profit(types) >= single * (1 - 1e-6)
+
+
+@pytest.mark.parametrize(("step", "extra", "best"), [(0.5, 0.6, 0.125), (0.3, 0.35, 0.075 + 0.35**2 / 2.8)])
+def test_a_step_in_the_cost_is_not_crossed_blindly(build, rng, step, extra, best):
+    """The free quality and the upgrade to 1 are priced like two goods: each earns (gain - cost)^2 / (4 gain)."""
+    menu = fit_menu(build.inner(), rng.random(2000), 2, cost=lambda q: extra * (q[:, 0] > step))
+    assert menu.profit(np.linspace(0, 1, 10_001)) == pytest.approx(best, rel=0.02)
+
+
+def test_weights_set_the_textbook_contract(build):
+    """Types 3 and 4 in the ratio 3 to 1, at cost q^2 / 2: the low quality is 3 - 1/3, and the high one 4."""
+    types, weights = [3, 4, 5], [300, 100, 0]
+    menu = fit_menu(build.inner(1, (0, 5), (0, 5)), types, 4, cost=lambda q: q**2 / 2, sample_weight=weights)
+    assert_allclose(menu.points[:, 0], [8 / 3, 4], rtol=1e-2)
+    assert_allclose(menu.shares, [0.75, 0.25])
+    assert menu.profit(types, weights) == pytest.approx(14 / 3, rel=1e-4)
+
+
+def test_weights_turn_a_grid_into_a_density(build):
+    """With the density 2 t, the price r earns r (1 - r^2), which is greatest at 1 / sqrt(3)."""
+    types = np.linspace(0, 1, 4001)
+    menu = fit_menu(build.inner(), types, 1, sample_weight=types)
+    assert menu.prices == pytest.approx(3**-0.5, abs=2e-3)
+    assert menu.shares == pytest.approx(2 / 3, abs=3e-3)
+
+
+def test_a_menu_prints_its_table():
+    phi = Surplus.inner_product(Box(0, 1), Box(0, 1, ["speed"]))
+    menu = Menu(phi, np.array([[0.5], [1.0]]), np.array([0.1, 0.4]), np.array([0.0, 0.2]), 0.0, np.array([0.3, 0.4]))
+    assert menu.table.to_dict("list") == {"speed": [0.5, 1], "price": [0.1, 0.4], "cost": [0, 0.2], "share": [0.3, 0.4]}
+    title, header, _, last = str(menu).splitlines()
+    assert title == "Menu of 2 products, bought by 70.0% of the types"
+    assert header.split() == ["speed", "price", "cost", "share"]
+    assert last.split() == ["1", "1", "0.4", "0.2", "0.4"]
