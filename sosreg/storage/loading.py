@@ -8,10 +8,12 @@ from sosreg.regression.estimators.regressor import SOSRegressor
 from sosreg.storage import file, version_1
 from sosreg.storage.savable import Document, Savable
 from sosreg.storage.values import decode
+from sosreg.yconvex.learning.regressor import YConvexRegressor
 
 ESTIMATORS: tuple[type[Savable], ...] = (
     SOSRegressor,
     SOSRegressorCV,
+    YConvexRegressor,
 )
 # What building from a document that is not a model's can raise.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)

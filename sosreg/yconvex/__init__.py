@@ -5,6 +5,7 @@ from sosreg.yconvex.envelopes.approximation import Approximation, approximate, a
 from sosreg.yconvex.envelopes.transforms import transform
 from sosreg.yconvex.functions.finite import FiniteYConvex, SmoothedYConvex
 from sosreg.yconvex.functions.surplus import Surplus
+from sosreg.yconvex.learning.regressor import YConvexRegressor
 from sosreg.yconvex.matching.transport import Transport, transport
 from sosreg.yconvex.menus.design import fit_menu
 from sosreg.yconvex.menus.menu import Menu
@@ -17,6 +18,7 @@ __all__ = [
     "SmoothedYConvex",
     "Surplus",
     "Transport",
+    "YConvexRegressor",
     "approximate",
     "as_yconvex",
     "fit_menu",
