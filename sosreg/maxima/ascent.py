@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.polynomials import chebyshev
-from sosreg.polynomials.monomials import basis_size
+from sosreg.polynomials import Basis
 
 MOST_STEPS = 40  # where the maximum is flat to fourth order, each step leaves a fifth of the shortfall
 SETTLED = 1e-15  # a step that promises less than this share of the polynomial's size is rounding
@@ -32,22 +31,22 @@ class Expansion(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def _derivatives(n: int, degree: int) -> tuple[sp.csr_array, sp.csr_array]:
+def _derivatives(basis: Basis) -> tuple[sp.csr_array, sp.csr_array]:
     """The maps from the basis at a point to its n first derivatives there, and to its n^2 second ones."""
-    first = [chebyshev.derivative_map(n, degree, (i,)).T for i in range(n)]
-    second = [chebyshev.derivative_map(n, degree, (i, j)).T for i in range(n) for j in range(n)]
+    axes = range(basis.n_features)
+    first = [basis.derivative((i,)).T for i in axes]
+    second = [basis.derivative((i, j)).T for i in axes for j in axes]
     return sp.vstack(first, format="csr"), sp.vstack(second, format="csr")
 
 
-def expand(coefficients: np.ndarray, degree: int, z: np.ndarray) -> Expansion:
+def expand(coefficients: np.ndarray, basis: Basis, z: np.ndarray) -> Expansion:
     m, n = z.shape
-    size = basis_size(n, degree)
-    first, second = _derivatives(n, degree)
-    basis = chebyshev.design(z, degree)
+    first, second = _derivatives(basis)
+    design = basis.design(z)
     return Expansion(
-        value=np.einsum("em,em->m", basis, coefficients),
-        gradient=np.einsum("iem,em->mi", (first @ basis).reshape(n, size, m), coefficients),
-        hessian=np.einsum("ijem,em->mij", (second @ basis).reshape(n, n, size, m), coefficients),
+        value=np.einsum("em,em->m", design, coefficients),
+        gradient=np.einsum("iem,em->mi", (first @ design).reshape(n, -1, m), coefficients),
+        hessian=np.einsum("ijem,em->mij", (second @ design).reshape(n, n, -1, m), coefficients),
     )
 
 
@@ -73,17 +72,17 @@ def _step(z: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarra
     return step * room.min(axis=1, keepdims=True)
 
 
-def ascend(coefficients: np.ndarray, degree: int, start: np.ndarray) -> tuple[np.ndarray, Expansion]:
+def ascend(coefficients: np.ndarray, basis: Basis, start: np.ndarray) -> tuple[np.ndarray, Expansion]:
     """For polynomials of size at most 1: local maximisers uphill from the starts, and the expansions there."""
     z = start.copy()
-    value, gradient, hessian = expand(coefficients, degree, z)
+    value, gradient, hessian = expand(coefficients, basis, z)
     length = np.ones(len(z))
     live = np.arange(len(z))
     for _ in range(MOST_STEPS):
         step = _step(z[live], gradient[live], hessian[live]) * length[live, None]
         trial = z[live] + step
         trial = np.where(np.abs(trial) > 1 - AT_END, np.sign(trial), trial)
-        found = expand(coefficients[:, live], degree, trial)
+        found = expand(coefficients[:, live], basis, trial)
         better = found.value >= value[live] - SETTLED
         reached_end = ((np.abs(trial) == 1) & (trial != z[live])).any(axis=1)
         unsettled = (np.einsum("mi,mi->m", step, gradient[live]) > SETTLED) | reached_end

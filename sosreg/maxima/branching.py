@@ -15,7 +15,7 @@ import numpy as np
 
 from sosreg.maxima.cells import Cells, cube_maximum, localize, most_curved_axis, rounding, shrinkage
 from sosreg.maxima.minimax import maximin
-from sosreg.polynomials import Box, chebyshev, monomial_basis
+from sosreg.polynomials import Basis, Box
 from sosreg.polynomials.factors import Factors, blocks, padded
 
 MAX_CELLS = 100_000  # the default budget for each maximum
@@ -64,26 +64,29 @@ class PieceGaps:
     """The functions h_j - max_i g_i."""
 
     def __init__(self, h: Factors, g: Factors) -> None:
-        self.box, self.degree, n = h.box, max(h.degree, g.degree), h.box.n_features
-        size = max(len(h.coefficients), len(g.coefficients))
+        n = h.box.n_features
+        self.box = h.box
+        self.degree = max(h.degree, g.degree)
+        self.basis = Basis.full(n, self.degree)
+        size = self.basis.size
         tops, pieces = padded(h.coefficients, size), padded(g.coefficients, size)
         shared = pieces[:, [pieces[0].argmax()]]  # what all pieces have in common would only loosen the bounds
         self.h, self.g = tops - shared, pieces - shared
-        self.slopes = [chebyshev.derivative_map(n, self.degree, (i,)).T for i in range(n)]
+        self.slopes = [self.basis.derivative((i,)).T for i in range(n)]
         self.spread = np.ptp(self.g, axis=1)[:, None] * (np.arange(size) > 0)[:, None]
         self.variation = np.abs(self.h[1:]).sum(axis=0) + self.spread.sum()
         self.slack = rounding(np.abs(tops) + np.abs(shared) + self.spread, n, self.degree)
         self.width = size + n * n + (n + 1) * pieces.shape[1]
 
     def _values(self, h: np.ndarray, z: np.ndarray) -> np.ndarray:
-        basis = chebyshev.design(z, self.degree)
+        basis = self.basis.design(z)
         return np.einsum("em,em->m", basis, h) - (basis.T @ self.g).max(axis=1)
 
     def examine(self, owner: np.ndarray, cells: Cells) -> Findings:
         h = mixed = self.h[:, owner]
         trials = []
         if self.g.shape[1] > 1:
-            basis = chebyshev.design(cells.center, self.degree)
+            basis = self.basis.design(cells.center)
             tangents = [basis] + [D @ basis * radius for D, radius in zip(self.slopes, cells.radius.T)]
             planes = np.stack([np.einsum("em,em->m", T, h)[:, None] - T.T @ self.g for T in tangents], axis=1)
             u, binding, weights = maximin(planes[:, 0], planes[:, 1:])
@@ -102,7 +105,12 @@ class LipschitzGaps:
     """The functions h_j - g, for any g with a known Lipschitz constant."""
 
     def __init__(self, h: Factors, g: Callable[[np.ndarray], np.ndarray], constant: float, g_size: float) -> None:
-        self.box, self.degree, self.h, self.g, self.constant = h.box, h.degree, h.coefficients, g, constant
+        self.box = h.box
+        self.degree = h.degree
+        self.basis = h.basis
+        self.h = h.coefficients
+        self.g = g
+        self.constant = constant
         n = h.box.n_features
         self.slack = rounding(self.h, n, self.degree) + rounding(np.array([[g_size]]), n, 0)
         self.width = len(self.h) + n
@@ -112,8 +120,8 @@ class LipschitzGaps:
         local = localize(h, self.degree, cells)
         reach = self.constant * cells.radius * self.box.scale
         upper = local[0] + np.abs(local[1:]).sum(axis=0) - g + np.linalg.norm(reach, axis=1)
-        value = np.einsum("em,em->m", chebyshev.design(cells.center, self.degree), h) - g
-        variation = np.abs(local).T @ monomial_basis(self.box.n_features, self.degree)
+        value = np.einsum("em,em->m", self.basis.design(cells.center), h) - g
+        variation = np.abs(local).T @ self.basis.exponents
         return Findings(upper, value, cells.center, (reach + variation).argmax(axis=1))
 
 

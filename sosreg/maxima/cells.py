@@ -17,13 +17,18 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.polynomials import Box, chebyshev
-from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
+from sosreg.polynomials import Basis, Box, chebyshev
+from sosreg.polynomials.monomials import basis_size, monomial_basis
 
 ROUNDING = 16 * np.finfo(float).eps  # allowed for each unit of a polynomial's size in powers of z
 POWER_GROWTH = 1 + np.sqrt(2)  # the coefficients of T_k in powers of z sum, absolutely, to at most this to the k
 ASCENT_ROUNDS = 3  # of a sweep and a Newton step; the bound holds however rough the maximiser is
 NEWTON_RIDGE = 1e-12  # keeps the step finite along directions without curvature
+
+
+@lru_cache(maxsize=32)
+def unit_box(n: int) -> Box:
+    return Box(-np.ones(n), np.ones(n))
 
 
 class Cells(NamedTuple):
@@ -57,24 +62,16 @@ def rounding(coefficients: np.ndarray, n: int, degree: int) -> np.ndarray:
     return ROUNDING * POWER_GROWTH ** monomial_basis(n, degree).sum(axis=1) @ np.abs(coefficients)
 
 
-def _axis_map(n: int, degree: int, axis: int, matrix: np.ndarray) -> sp.csr_array:
-    """The sparse (N, N) form of a one-variable map that raises no degree."""
-    exponents = monomial_basis(n, degree)
-    power, source = np.nonzero(matrix[:, exponents[:, axis]])
-    target = exponents[source]
-    weights = matrix[power, target[:, axis]].astype(float)
-    target[:, axis] = power
-    return sp.csr_array((weights, (positions(target), source)), shape=(len(exponents),) * 2)
-
-
 @lru_cache(maxsize=32)
 def _maps(n: int, degree: int) -> tuple[sp.csr_array, list[sp.csr_array], sp.csr_array]:
     """The map to powers, the derivatives of powers, and the map back."""
-    forth = back = sp.eye_array(basis_size(n, degree), format="csr")
+    basis = Basis.full(n, degree)
+    forth = back = sp.eye_array(basis.size, format="csr")
     for axis in range(n):
-        forth = _axis_map(n, degree, axis, chebyshev.to_powers(degree)) @ forth
-        back = _axis_map(n, degree, axis, chebyshev.from_powers(degree)) @ back
-    return forth, [_axis_map(n, degree, axis, np.diag(np.arange(1, degree + 1), 1)) for axis in range(n)], back
+        forth = basis.axis_map(axis, chebyshev.to_powers(degree)) @ forth
+        back = basis.axis_map(axis, chebyshev.from_powers(degree)) @ back
+    differentiation = np.diag(np.arange(1, degree + 1), 1)
+    return forth, [basis.axis_map(axis, differentiation) for axis in range(n)], back
 
 
 def shrinkage(radius: np.ndarray, degree: int) -> np.ndarray:

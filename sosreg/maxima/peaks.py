@@ -24,8 +24,9 @@ from sosreg.maxima.cells import (
     most_curved_axis,
     quadratic_hessian,
     rounding,
+    unit_box,
 )
-from sosreg.polynomials import Box, monomial_basis
+from sosreg.polynomials import Basis, monomial_basis
 
 
 @lru_cache(maxsize=32)
@@ -41,26 +42,26 @@ def _markov_bounds(n: int, degree: int) -> np.ndarray:
 class Peaks:
     """The columns of h, of size at most 1 and degree 2 or more, on the unit box. Only values over `floor` matter."""
 
-    def __init__(self, h: np.ndarray, n: int, degree: int, floor: np.ndarray) -> None:
+    def __init__(self, h: np.ndarray, basis: Basis, floor: np.ndarray) -> None:
         self.h = h
-        self.degree = degree
+        self.basis = basis
         self.floor = floor
-        self.box = Box(-np.ones(n), np.ones(n))
-        self.slack = rounding(h, n, degree)
-        self.width = len(h) * n
+        self.box = unit_box(basis.n_features)
+        self.slack = rounding(h, basis.n_features, basis.degree)
+        self.width = basis.size * basis.n_features
 
     def examine(self, owner: np.ndarray, cells: Cells) -> Findings:
-        n = self.box.n_features
-        local = localize(self.h[:, owner], self.degree, cells)
-        axis = most_curved_axis(local, self.degree, cells.radius)
-        upper, u = cube_maximum(local, n, self.degree)
+        n, degree = self.basis.n_features, self.basis.degree
+        local = localize(self.h[:, owner], degree, cells)
+        axis = most_curved_axis(local, degree, cells.radius)
+        upper, u = cube_maximum(local, n, degree)
         value = np.full(len(owner), -np.inf)
 
         hopeful = upper > self.floor[owner]
         if hopeful.any():
             local = local[:, hopeful]
-            v, peak = ascend(local, self.degree, u[hopeful])
-            E = np.abs(local).T @ _markov_bounds(n, self.degree)
+            v, peak = ascend(local, self.basis, u[hopeful])
+            E = np.abs(local).T @ _markov_bounds(n, degree)
             rise = greatest_rise(peak.gradient, quadratic_hessian(local, n) + E[:, :, None] * np.eye(n), v)
             upper[hopeful] = np.minimum(upper[hopeful], peak.value + rise)
             value[hopeful] = peak.value

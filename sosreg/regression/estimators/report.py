@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sosreg.regression.estimators.layout import as_lines
-from sosreg.regression.function.continuation import Continuation, Face
+from sosreg.regression.function.continuation import CONTINUED
 from sosreg.regression.function.model import Model, Predictor
 from sosreg.sos.certificate import Certificate
 
@@ -48,21 +48,11 @@ def shape_table(certificate: Certificate, binding: Sequence[bool]) -> "pd.DataFr
     return _table(rows, ["shape", "inequality", "status"])
 
 
-def _beyond(continuation: Continuation, feature: int, face: Face) -> str:
-    if face.closed_by:
-        return "no answer"
-    if continuation.envelope and feature in continuation.envelope.group:
-        return "Lipschitz envelope"
-    return f"{face.slope + 0:.6g}" + (f", curvature {face.curvature:.6g}" if face.curvature else "")
-
-
 def _box_table(predictor: Predictor, extrapolation: str) -> "pd.DataFrame":
-    box = predictor.polynomial.box
+    box = predictor.box
     table = _table(list(zip(box.labels, box.lower, box.upper)), ["feature", "lower", "upper"])
-    if extrapolation == "shape":
-        continuation = predictor.continuation
-        for name, faces in zip(["slope_below", "slope_above"], continuation.faces):
-            table[name] = [_beyond(continuation, i, face) for i, face in enumerate(faces)]
+    if extrapolation in CONTINUED:
+        table[["slope_below", "slope_above"]] = predictor.beyond(extrapolation)
     return table.set_index("feature")
 
 

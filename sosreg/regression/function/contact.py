@@ -21,9 +21,8 @@ from sosreg.maxima.ascent import ascend
 from sosreg.maxima.branching import Bracket, maximize
 from sosreg.maxima.cells import Cells, localize
 from sosreg.maxima.peaks import Peaks
-from sosreg.polynomials import bernstein, chebyshev
+from sosreg.polynomials import Basis, bernstein
 from sosreg.polynomials.factors import blocks
-from sosreg.polynomials.monomials import along_axes
 from sosreg.regression.function.restriction import SIDES, restriction
 
 TOLERANCE = 1e-11  # on a height, as a share of how much h varies over the face
@@ -32,15 +31,16 @@ MOST_CUTS = 32  # of a face, along each axis
 CELLS_PER_DEGREE = {1: 16, 2: 32, 3: 128}  # the budget of a search, by the face's dimension; only ridges use it up
 
 
-def tangent_table(coefficients: np.ndarray, n: int, degree: int) -> np.ndarray:
+def tangent_table(coefficients: np.ndarray, basis: Basis) -> np.ndarray:
     """The matrix, of shape (N, 1 + n), that takes (1, z) to the coefficients of h."""
+    n, degree = basis.n_features, basis.degree
     times_derivative = np.zeros((degree + 1, degree + 1))  # column k is c T_k'(c)
     for k in range(1, degree + 1):
         times_derivative[: k + 1, k] = chebmulx(chebder(np.eye(k + 1)[k]))
     intercept = coefficients.copy()
     for axis in range(n):
-        intercept -= along_axes(coefficients, degree, [times_derivative if i == axis else None for i in range(n)])
-    slopes = [chebyshev.derivative_map(n, degree, (axis,)) @ coefficients for axis in range(n)]
+        intercept -= basis.axis_map(axis, times_derivative) @ coefficients
+    slopes = [basis.derivative((axis,)) @ coefficients for axis in range(n)]
     return np.column_stack([intercept, *slopes])
 
 
@@ -54,9 +54,10 @@ class FaceGrid:
         self.side = side
         self.table = restriction(n, degree, axis, side) @ table
         self.dimension = n - 1
+        self.basis = Basis.full(self.dimension, degree)
         cuts = int(BERNSTEIN_COEFFICIENTS ** (1 / self.dimension) / (degree + 1))
         self.cells = Cells.grid(self.dimension, min(max(cuts, 1), MOST_CUTS))
-        self._center_planes = chebyshev.design(self.cells.center, degree).T @ self.table
+        self._center_planes = self.basis.design(self.cells.center).T @ self.table
 
     @cached_property
     def _bernstein_planes(self) -> np.ndarray:
@@ -93,7 +94,7 @@ class FaceGrid:
     def climb(self, lifted: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each row (1, z): the height of the peak that lies uphill from the start, and where it is."""
         h, constant, size = self._scaled(lifted)
-        points, peak = ascend(h, self.degree, start)
+        points, peak = ascend(h, self.basis, start)
         return constant + size * peak.value, points
 
     def beat(self, lifted: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -105,7 +106,7 @@ class FaceGrid:
             return owner, points[owner]
         floor = (heights - constant) / size
         found = maximize(
-            Peaks(h, self.dimension, self.degree, floor),
+            Peaks(h, self.basis, floor),
             TOLERANCE,
             max_cells=CELLS_PER_DEGREE[self.dimension] * self.degree,
             insist=False,
@@ -119,9 +120,11 @@ class FaceGrid:
 class ContactSearch:
     """The search for a convex polynomial in two to four features, of degree 2 or more."""
 
-    def __init__(self, coefficients: np.ndarray, n: int, degree: int) -> None:
-        self.table = tangent_table(coefficients, n, degree)
-        self.faces = [FaceGrid(self.table, degree, axis, side) for axis, side in product(range(n), SIDES)]
+    def __init__(self, coefficients: np.ndarray, basis: Basis) -> None:
+        self.basis = basis
+        self.table = tangent_table(coefficients, basis)
+        faces = product(range(basis.n_features), SIDES)
+        self.faces = [FaceGrid(self.table, basis.degree, axis, side) for axis, side in faces]
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
         """For points outside the unit box, the points of contact c."""

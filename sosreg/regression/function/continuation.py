@@ -1,202 +1,186 @@
 """The fitted function outside its box. The rule: a stated shape holds wherever `predict` answers.
 
-With c the point clipped to the box and d = x - c,
+A row is in the polynomial's units, and passes through these steps:
 
-    f(x) = p(c) + sum_i s_i d_i + b_i d_i^2 / 2,
-
-where s_i and b_i belong to the face that x_i has passed. For a convex feature, s_i bounds the partial derivative
-over that face, from above on the upper face and from below on the lower one; f is then the infimal convolution of p
-with a support function, which is convex. A face past which no such choice keeps every shape is closed.
+1. It is refused if it has passed a closed face, one past which no continuation keeps every shape.
+2. With y in logarithms, concave or homogeneous groups of features are scaled toward the box (groups.py).
+3. A convex or concave block of features may be continued as a whole (joint.py).
+4. Every other feature adds the term of the face that it has passed (faces.py).
+5. Bounds on the value clamp the result, or refuse the row (bounds.py).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import product
-from math import inf
 
 import numpy as np
-import scipy.sparse as sp
 
-from sosreg.polynomials import Polynomial, bernstein, chebyshev
-from sosreg.polynomials.monomials import monomial_basis, positions
+from sosreg.polynomials import LEVELS, Basis, Box, Logarithms, Polynomial
+from sosreg.regression.function.bounds import ValueBounds
+from sosreg.regression.function.demands import Demands
 from sosreg.regression.function.envelope import Envelope
-from sosreg.shapes import Inequality
-from sosreg.sos.presolve import nearest
+from sosreg.regression.function.faces import Face, FaceFormula, FaceRules, of_passed_face
+from sosreg.regression.function.groups import find_groups
+from sosreg.regression.function.joint import find_envelope, find_tangent_planes, slack_norms
+from sosreg.regression.function.tangents import TangentPlanes
+from sosreg.shapes import Inequality, Shape, ValueBound, inequalities
 
-SIDES = (-1, 1)
-ROUNDING = 1e-12  # numbers that differ by this share of their size count as equal
-
-
-@dataclass(frozen=True)
-class Face:
-    """How the function goes on past one face of the box."""
-
-    slope: float = 0.0
-    curvature: float = 0.0
-    closed_by: tuple[str, ...] = ()  # the shapes that no continuation keeps together
-    flat: bool = False  # whether the rule gives slope 0, whatever the polynomial
-
-
-def _bounds(inequalities: Sequence[Inequality], kind: str, feature: int | None = None) -> tuple[float, float]:
-    chosen = [each for each in inequalities if each.kind == kind and (feature is None or feature in each.features)]
-    return max((each.lower for each in chosen), default=-inf), min((each.upper for each in chosen), default=inf)
-
-
-@lru_cache(maxsize=32)
-def _face_map(n: int, degree: int) -> sp.csr_array:
-    """The map from a polynomial's coefficients to those of its derivative across each face, on that face."""
-    exponents = monomial_basis(n, max(degree - 1, 0))
-    size, blocks = len(exponents), []
-    for side, i in product(SIDES, range(n)):
-        places = positions(np.delete(exponents, i, axis=1))
-        restrict = sp.csr_array((float(side) ** exponents[:, i], (places, np.arange(size))))
-        blocks.append(restrict @ chebyshev.derivative_map(n, degree, (i,))[:size])
-    return sp.vstack(blocks, format="csr")
+CONTINUED = ("shape", "faces")  # the settings of `extrapolation` that keep the shapes
+EXTRAPOLATIONS = (*CONTINUED, "polynomial", "raise")
 
 
 class Continuation:
-    def __init__(self, polynomial: Polynomial, inequalities: Sequence[Inequality]) -> None:
-        self.polynomial, self.box = polynomial, polynomial.box
-        self.everywhere = [each for each in inequalities if each.faces is None]
-        self.partial = [each for each in inequalities if each.faces]  # `within` regions that pass the box
-        self.value_bounds = [each for each in self.everywhere + self.partial if each.kind == "value"]
-        self.envelope = self._find_envelope()
-        self.faces = [[self._face(i, side) for i in range(self.box.n_features)] for side in SIDES]
-        self._slopes = np.array([[face.slope for face in row] for row in self.faces])
-        self._curvatures = np.array([[face.curvature for face in row] for row in self.faces])
-        self._closed = np.array([[bool(face.closed_by) for face in row] for row in self.faces])
+    """With `flat`, features without a curvature shape go on as flat as their shapes allow."""
 
-    @cached_property
-    def _face_slopes(self) -> np.ndarray:
-        """The least, mean and greatest slope across each face, of shape (3, 2, n)."""
-        n, degree = self.box.n_features, max(self.polynomial.degree - 1, 0)
-        on_faces = (_face_map(n, self.polynomial.degree) @ self.polynomial.coefficients).reshape(2, n, -1)
-        on_faces /= self.box.scale[:, None]
-        low, high = bernstein.enclosure(on_faces, n - 1, degree)
-        return np.array([low, on_faces @ chebyshev.means(n - 1, degree), high])
+    def __init__(
+        self,
+        polynomial: Polynomial,
+        inequalities: Sequence[Inequality],
+        logarithms: Logarithms = LEVELS,
+        extrapolation: str = "shape",
+        flat: bool = False,
+    ) -> None:
+        self.polynomial = polynomial
+        self.box = polynomial.box
+        self.logarithms = logarithms
+        rules = FaceRules(polynomial, Demands(inequalities), logarithms, flat)
+        self.joint: TangentPlanes | Envelope | None = None
+        if False:  # SHIM until version 1 files load with "faces"
+            self.joint = find_tangent_planes(rules)
+            if not self.joint and (slack := slack_norms(rules)):
+                needed = [each for each in inequalities if each not in slack]
+                rules = FaceRules(polynomial, Demands(needed), logarithms, flat)
+        self.joint = self.joint or find_envelope(rules)
 
-    def _is_linear(self, i: int) -> bool:
-        """Whether the shapes make feature i linear, with one slope whatever the other features are."""
-        slopes = _bounds(self.everywhere, "slope", i)
-        pinned = self.box.lower[i] == self.box.upper[i] or slopes[0] == slopes[1]
-        if not pinned and _bounds(self.everywhere, "curvature", i) != (0, 0):
-            return False
-        return bool(np.ptp(self._face_slopes[:, :, i]) <= ROUNDING * abs(self._face_slopes[1, 0, i]))
+        groups = list(find_groups(rules))
+        self.scalings = [group.scaling for group in groups if group.scaling]
+        tied = {feature: pair for group in groups for feature, pair in group.faces.items()}
+        if self.joint:
+            tied |= dict.fromkeys(self.joint.group, (Face(), Face()))
+        self.faces = [self._faces(feature, rules, tied.get(feature)) for feature in range(polynomial.n_features)]
+        self._formula = FaceFormula(self.faces)
+        self._closed = np.array([[bool(face.closed_by) for face in pair] for pair in self.faces])
+        self._bounds = ValueBounds(polynomial, rules.demands)
 
-    def _find_envelope(self) -> Envelope | None:
-        """The continuation of a convex or concave block of features that has a Euclidean Lipschitz bound."""
-        curved = [each for each in self.everywhere if each.kind == "curvature"]
-        for norm in (each for each in self.everywhere if each.kind == "norm"):
-            group = [a for a in norm.features if not self._is_linear(a)]
-            touching = [each for each in self.everywhere if set(each.features) & set(group)]
-            norms = [each for each in touching if each.kind == "norm"]
-            for sign, wanted in (1, (0, inf)), (-1, (-inf, 0)):
-                if (
-                    any(each.features == norm.features and (each.lower, each.upper) == wanted for each in curved)
-                    and all(set(each.features) <= set(norm.features) for each in touching)
-                    and all(_bounds(curved, "curvature", a) == wanted for a in group)
-                    and all(each.features == norm.features for each in norms)
-                    and not any(each.kind == "mixed" for each in touching)
-                    and group
-                ):
-                    used = self._face_slopes[1, 0, [a for a in norm.features if a not in group]]
-                    slopes = np.array([_bounds(self.everywhere, "slope", a) for a in group]).T
-                    radius = np.sqrt(max(min(each.upper for each in norms) ** 2 - used @ used, 0))
-                    return Envelope(self.polynomial, group, sign, radius, slopes)
-        return None
+    def _faces(self, feature: int, rules: FaceRules, tied: tuple[Face, Face] | None) -> tuple[Face, Face]:
+        """A feature's lower and upper face. `tied` has them if the feature is continued together with others."""
+        if tied is None:
+            return rules.face(feature, -1), rules.face(feature, 1)
 
-    def _face(self, i: int, side: int) -> Face:
-        extended = [each for each in self.partial if (i, side) in (each.faces or ())]
-        stated = self.everywhere + extended
-        closed = Face(closed_by=tuple(dict.fromkeys(e.source for e in stated if i in e.features or e.kind == "value")))
-        if self.envelope and i in self.envelope.group:
-            return closed if extended else Face()
-        low, mean, high = self._face_slopes[:, SIDES.index(side), i].tolist()
-        least, most = _bounds(stated, "curvature", i)
-        limits, own_limits = _bounds(stated, "slope", i), _bounds(self.everywhere, "slope", i)
-        has_norm, has_bounds = _bounds(stated, "norm", i)[1] < inf, _bounds(stated, "value") != (-inf, inf)
-        if least <= 0 <= most and self._is_linear(i):
-            return Face(nearest(mean, *limits), flat=limits == (0, 0))
-        if (least, most) == (-inf, inf):
-            slope = nearest(0.0 if has_norm or has_bounds else mean, *limits)
-            # Under a Euclidean bound, a slope may shrink but not grow.
-            kept = limits[0] <= limits[1] and not (has_norm and slope != nearest(0.0, *own_limits))
-            return Face(slope, flat=has_bounds and slope == 0) if kept else closed
-        if has_norm or (least > -inf and most < inf):
-            return closed
-        rising = (least > -inf) == (side > 0)  # whether the slope must not fall as x leaves the box
-        slope, curvature = nearest(high if rising else low, *own_limits), nearest(0.0, least, most)
-        if not limits[0] <= slope <= limits[1] or (curvature and abs(limits[rising]) < inf):
-            return closed
-        return Face(slope, curvature)
+        def unless_reached(face: Face, side: int) -> Face:
+            reaching = rules.demands.reaching(feature, side)
+            if self.joint is None:  # a scaled group leaves bounds on the value to be checked row by row
+                reaching = [each for each in reaching if not isinstance(each, ValueBound)]
+            return rules.closed(feature, side) if reaching else face
 
-    def can_clamp(self, sign: int) -> bool:
-        """Whether max(f, lower), for sign 1, or min(f, upper) keeps every shape."""
-
-        def keeps(each: Inequality) -> bool:
-            if each.kind == "curvature":
-                return each.lower <= 0 <= each.upper and each.signs() == [sign]
-            return each.kind == "value" or (each.kind != "mixed" and each.lower <= 0 <= each.upper)
-
-        return all(map(keeps, self.everywhere + self.partial))
+        return unless_reached(tied[0], -1), unless_reached(tied[1], 1)
 
     @property
     def is_total(self) -> bool:
         """Whether every row gets an answer."""
-        clamped = all(
-            each.faces is None and self.can_clamp(sign) for each in self.value_bounds for sign in each.signs()
-        )
-        return not self._closed.any() and (clamped or all(face.flat for row in self.faces for face in row))
+        is_flat = all(face.flat for pair in self.faces for face in pair)
+        return not self._closed.any() and (is_flat or not self._bounds.checked)
 
-    def extend(self, rows: np.ndarray, at_box: np.ndarray, order: int) -> np.ndarray:
-        """Values (order 0), gradients (1) or Hessians (2) at rows outside the box, given p's at the clipped rows."""
-        d = rows - self.box.clip(rows)
-        result = self._unbounded(rows, d, at_box, order)
-        if self.value_bounds:
-            values = self._unbounded(rows, d, self.polynomial.evaluate(self.box.clip(rows)), 0) if order else result
-            for each in sorted(self.value_bounds, key=lambda each: each.faces is not None):
-                self._keep_bounds(each, rows, d, values, result)
+    def evaluate(self, rows: np.ndarray, order: int = 0, roughly: bool = False) -> np.ndarray:
+        """Values (order 0), gradients (1) or Hessians (2) at any rows.
+
+        Values taken `roughly` are near enough for a score, and cheap, but need not keep the shapes.
+        """
+        clipped = self.box.clip(rows)
+        result = self.polynomial.evaluate(clipped, order)
+        outside = np.flatnonzero((clipped != rows).any(axis=1))
+        if len(outside):
+            result[outside] = self._outside(rows[outside], result[outside], order, roughly)
         return result
 
-    def _unbounded(self, rows: np.ndarray, d: np.ndarray, at_box: np.ndarray, order: int) -> np.ndarray:
-        passed, above = d != 0, d > 0
-        if self._closed.any() and (refused := passed & np.where(above, *self._closed[::-1])).any():
-            row, i = np.argwhere(refused)[0]
-            shapes = " and ".join(self.faces[int(above[row, i])][i].closed_by)
-            self.box.select([i]).require_inside(
-                rows[[row]][:, [i]], f"No continuation keeps {shapes} there; widen `box`."
+    def _outside(self, rows: np.ndarray, at_box: np.ndarray, order: int, roughly: bool) -> np.ndarray:
+        self._require_open(rows)
+        result = self._unbounded(rows, at_box, order, roughly)
+        if not self._bounds:
+            return result
+        values = result
+        if order:
+            values = self._unbounded(rows, self.polynomial.evaluate(self.box.clip(rows)), 0, roughly)
+        clamped = self._bounds.clamp(values)
+        if crossing := self._bounds.crossing(rows, clamped):
+            point = ", ".join(f"{x:.12g}" for x in self.logarithms.from_logs(rows[crossing.row]))
+            raise ValueError(
+                f"At [{point}], outside the box, the other shapes force the fit to break {crossing.source}. "
+                "Widen `box` to cover such rows."
             )
-        result = at_box.copy()
-        if self.envelope:
-            searched = passed[:, self.envelope.group].any(axis=1)
-            result[searched] = self.envelope.evaluate(rows[searched], order)
-            passed[:, self.envelope.group] = False
-        slopes, curvatures = np.where(above, *self._slopes[::-1]), np.where(above, *self._curvatures[::-1])
-        if order == 0:
-            return result + (d * (slopes + curvatures * d / 2)).sum(axis=1)
-        if order == 1:
-            return np.where(passed, slopes + curvatures * d, result)
-        return np.where(passed[:, :, None] | passed[:, None, :], curvatures[:, None] * np.eye(d.shape[1]), result)
+        if not order:
+            return clamped
+        result[clamped != values] = 0.0
+        return result
 
-    def _keep_bounds(
-        self, bound: Inequality, rows: np.ndarray, d: np.ndarray, values: np.ndarray, result: np.ndarray
-    ) -> None:
-        """Clamp, in place, the rows that cross a bound on the value; or refuse them."""
-        concerned = np.ones(len(rows), dtype=bool)
-        if bound.faces is not None:
-            left_out = np.array([[(i, side) not in bound.faces for i in range(d.shape[1])] for side in SIDES])
-            concerned = bound.box.contains(self.box.clip(rows)) & ~((d != 0) & np.where(d > 0, *left_out[::-1])).any(
-                axis=1
+    def _require_open(self, rows: np.ndarray) -> None:
+        if not self._closed.any():
+            return
+        d = rows - self.box.clip(rows)
+        refused = (d != 0) & of_passed_face(self._closed, d)
+        if refused.any():
+            row, i = np.argwhere(refused)[0]
+            value, lower, upper = self.logarithms.from_logs(np.array([rows[row], self.box.lower, self.box.upper]))[:, i]
+            face = self.faces[i][1 if d[row, i] > 0 else 0]
+            raise ValueError(
+                f"Column {self.box.labels[i]!r} has the value {value:.14g}, outside the box's range [{lower:.14g}, "
+                f"{upper:.14g}]. No continuation keeps {' and '.join(face.closed_by)} there; widen `box`."
             )
-        for sign in bound.signs():
-            limit = bound.lower if sign > 0 else bound.upper
-            excess = sign * (limit - values) * concerned
-            if bound.faces is None and self.can_clamp(sign):
-                result[excess > 0] = 0.0
-                values[excess > 0] = limit
-            elif excess.max() > ROUNDING * np.abs(self.polynomial.coefficients).sum():
-                raise ValueError(
-                    f"At {rows[excess.argmax()].tolist()}, outside the box, the other shapes force the fit across the "
-                    f"bound of {bound.source}. Widen `box` to cover such rows."
-                )
+
+    def _unbounded(self, rows: np.ndarray, at_box: np.ndarray, order: int, roughly: bool) -> np.ndarray:
+        """Steps 2 to 4, given p's values or derivatives at the clipped rows."""
+        steps = []
+        for scaling in self.scalings:
+            steps.append(scaling.apply(rows, self.box))
+            rows = steps[-1].rows
+        clipped = self.box.clip(rows)
+        result = self.polynomial.evaluate(clipped, order) if steps else at_box.copy()
+        d = rows - clipped
+
+        if self.joint:
+            searched = d[:, self.joint.group].any(axis=1)
+            if searched.any():
+                result[searched] = self.joint.evaluate(rows[searched], order, roughly)
+            d[:, self.joint.group] = 0.0
+        result = self._formula.extend(d, result, order)
+        for scaling, step in zip(self.scalings, steps):
+            result = scaling.undo(step, result, order)
+        return result
+
+    def describe(self, feature: int) -> tuple[str, str]:
+        """In words, how the function goes on below the box in a feature, and above it."""
+        below, above = (self._describe(feature, face) for face in self.faces[feature])
+        for scaling in self.scalings:
+            if feature in scaling.group and not self.faces[feature][0].closed_by:
+                below = f"returns to scale {scaling.degree:g}"
+            if feature in scaling.group and scaling.homogeneous and not self.faces[feature][1].closed_by:
+                above = f"returns to scale {scaling.degree:g}"
+        return below, above
+
+    def _describe(self, feature: int, face: Face) -> str:
+        if face.closed_by:
+            return "no answer"
+        if self.joint and feature in self.joint.group:
+            return self.joint.label
+        slope = f"{face.slope + 0:.6g}"  # adding 0 drops the sign of -0.0
+        if face.curvature:
+            return f"{slope}, curvature {face.curvature:.6g}"
+        if face.in_levels:
+            return f"{slope} in logarithms, then straight in levels"
+        if face.slope and (self.logarithms.log_y or feature in self.logarithms.axes):
+            return f"{slope} in logarithms"
+        return slope
+
+    def extend(self, rows, at_box, order):  # SHIM
+        return self._outside(rows, at_box, order, order == 0)
+
+
+def continues_everywhere(
+    shapes: Sequence[Shape], box: Box, logarithms: Logarithms = LEVELS, extrapolation: str = "shape"
+) -> bool:
+    """Whether any fit with these shapes, on any box inside this one (in the user's units), answers at every row."""
+    if extrapolation not in CONTINUED:
+        return extrapolation == "polynomial"
+    if any(shape.within for shape in shapes):
+        return False
+    generic = Polynomial(np.ones(Basis.full(box.n_features, 2).size), logarithms.box(box))
+    stated = inequalities(shapes, generic.box, logarithms)
+    return Continuation(generic, stated, logarithms, extrapolation).is_total

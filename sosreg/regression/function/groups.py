@@ -1,0 +1,77 @@
+"""With y in logarithms: the groups of features that concavity or homogeneity ties together, and their faces.
+
+A group is scaled back toward the box, which needs all of these. Otherwise its faces are closed.
+
+    Every concavity and homogeneity that touches it has exactly its features.
+    They are all in logarithms.
+    Its sign shapes, if it has any, make all its features increasing.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sosreg.regression.function.demands import ANYTHING, Interval, sources
+from sosreg.regression.function.faces import Face, FaceRules
+from sosreg.regression.function.growth import concave_elasticities
+from sosreg.regression.function.scaling import Scaling
+from sosreg.shapes import ElasticitySum, Inequality, LevelCurvature
+
+INCREASING = Interval(0, np.inf)
+
+
+class Group(NamedTuple):
+    faces: dict[int, tuple[Face, Face]]  # by feature
+    scaling: Scaling | None
+
+
+def find_groups(rules: FaceRules) -> Iterator[Group]:
+    if not rules.logarithms.log_y:
+        return
+    ties = [each for each in rules.demands.of_kind((LevelCurvature, ElasticitySum)) if not each.implied]
+    for features in dict.fromkeys(_varying(each, rules) for each in ties):
+        if not features:
+            continue
+        touching = [each for each in ties if set(each.features) & set(features)]
+        if _can_scale(features, touching, rules):
+            yield _scaled_group(features, touching, rules)
+        else:
+            closed = Face(closed_by=sources(rules.demands.touching(features)))
+            yield Group(dict.fromkeys(features, (closed, closed)), None)
+
+
+def _varying(tie: Inequality, rules: FaceRules) -> tuple[int, ...]:
+    box = rules.polynomial.box
+    return tuple(i for i in tie.features if box.lower[i] < box.upper[i])
+
+
+def _can_scale(features: tuple[int, ...], ties: list[Inequality], rules: FaceRules) -> bool:
+    homogeneous = {each.features for each in ties if each.is_equation}
+    if len(homogeneous) > 1 or any(_varying(each, rules) != features for each in ties):
+        return False
+    scaled = next(iter(homogeneous), features)
+    slopes = {rules.demands.limits(i).slope for i in scaled}
+    return set(scaled) <= set(rules.logarithms.axes) and slopes in ({ANYTHING}, {INCREASING})
+
+
+def _scaled_group(varying: tuple[int, ...], ties: list[Inequality], rules: FaceRules) -> Group:
+    homogeneity = next((each for each in ties if each.is_equation), None)
+    returns = [each.returns for each in ties if isinstance(each, LevelCurvature)]
+    features = list(homogeneity.features if homogeneity else varying)  # a constant feature counts in homogeneity
+    degree = homogeneity.upper if homogeneity else min(returns)
+    polynomial = rules.polynomial
+
+    if polynomial.degree <= 1:  # a Cobb-Douglas function has its shapes everywhere
+        faces = [Face(float(slope)) for slope in rules.slopes.mean[0, features]]
+        return Group({i: (face, face) for i, face in zip(features, faces)}, None)
+
+    above = np.zeros(polynomial.n_features)
+    if returns:
+        above[list(varying)] = concave_elasticities(polynomial, list(varying), degree)
+    elif rules.demands.limits(features[0]).slope == INCREASING:
+        above = rules.slopes.least[1].clip(min=0)
+    else:
+        above = rules.slopes.mean[1]
+    scaling = Scaling(features, degree, homogeneous=homogeneity is not None)
+    return Group({i: (Face(), Face(float(above[i]))) for i in features}, scaling)
