@@ -1,7 +1,9 @@
 """Functions that are Y-convex for a polynomial surplus: transforms, approximation, regression, transport and menus."""
 
 from sosreg.maxima.branching import Bracket
-from sosreg.yconvex.envelopes.approximation import Approximation, approximate, as_yconvex
+from sosreg.yconvex.envelopes.approximation import approximate
+from sosreg.yconvex.envelopes.paraboloids import as_yconvex
+from sosreg.yconvex.envelopes.refinement import Approximation
 from sosreg.yconvex.envelopes.transforms import transform
 from sosreg.yconvex.functions.finite import FiniteYConvex, SmoothedYConvex
 from sosreg.yconvex.functions.surplus import Surplus

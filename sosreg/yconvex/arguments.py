@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from sosreg.dates import refuse_dates
-from sosreg.polynomials import Box, Polynomial
-from sosreg.polynomials.monomials import positions
+from sosreg.polynomials import Box
 
 
 def rows_in(box: Box, rows: Any, name: str, allow_empty: bool = True) -> np.ndarray:
@@ -63,31 +62,6 @@ def positive(value: Any, name: str, allow_zero: bool = False) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < np.inf or not (allow_zero or value):
         raise ValueError(f"{name} must be a finite number above zero; got {value!r}.")
     return float(value)
-
-
-def polynomial_of(source: Any) -> Polynomial:
-    """A polynomial itself, or that of a fitted model."""
-    polynomial = getattr(source, "polynomial_", source)
-    if not isinstance(polynomial, Polynomial):
-        raise ValueError(
-            f"Expected a Polynomial or a fitted model; got {type(source).__name__}. Fit the model first, or convert "
-            "an expression with Polynomial.from_sympy."
-        )
-    return polynomial
-
-
-def restricted(polynomial: Polynomial, box: Box, name: str) -> Polynomial:
-    """The polynomial on a box inside its own. Features are matched by name where both have names."""
-    own = polynomial.box
-    named = own.names is not None and box.names is not None
-    if own.n_features != box.n_features or (named and set(own.labels) != set(box.labels)):
-        raise ValueError(f"{name} has the features {list(own.labels)}, but the surplus has {list(box.labels)}.")
-    order = [own.index(label) for label in box.labels] if named else list(range(box.n_features))
-    own = own.select(order)
-    own.require_inside(np.array([box.lower, box.upper]), f"The box of {name} must cover that of the surplus.")
-    coefficients = np.empty_like(polynomial.coefficients)
-    coefficients[positions(polynomial.exponents[:, order])] = polynomial.coefficients
-    return Polynomial(coefficients, own).on(box)
 
 
 def checked_callable(function: Any, name: str) -> Callable[[np.ndarray], np.ndarray]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from sosreg.checks import whole
 from sosreg.maxima.branching import MAX_CELLS, Bracket, LipschitzGaps, PieceGaps, maximize, to_rows
-from sosreg.polynomials import Box, Polynomial, chebyshev
+from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.factors import Factors, blocks
-from sosreg.yconvex.arguments import checked_callable, positive, restricted, rows_in
+from sosreg.yconvex.arguments import checked_callable, positive, rows_in
 from sosreg.yconvex.functions.finite import FiniteYConvex, require_surplus
 from sosreg.yconvex.functions.surplus import Surplus
+from sosreg.yconvex.sources import is_source, restricted
 
 DEFAULT_TOL = 1e-9  # as a share of the variation over the box; polynomial bounds reach it in a few more rounds
 DEFAULT_LIPSCHITZ_TOL = 1e-4  # a Lipschitz bound falls only as fast as the cells shrink
@@ -32,23 +33,22 @@ def spread_rows(box: Box, n_rows: int) -> np.ndarray:
 
 def pieces_of(g: Any, box: Box) -> Factors | None:
     """Polynomials on the box whose maximum is g, or None if g is only a callable."""
-    g = getattr(g, "polynomial_", g)
     if isinstance(g, FiniteYConvex):
         if g.phi.x_box == box:
             return g.pieces
         polynomials = [Polynomial(column, g.phi.x_box) for column in g.pieces.coefficients.T]
-    elif isinstance(g, Polynomial):
+    elif is_source(g):
         polynomials = [g]
     else:
         return None
-    columns = [restricted(polynomial, box, "g").coefficients for polynomial in polynomials]
-    return Factors(np.column_stack(columns), polynomials[0].degree, box)
+    pieces = [restricted(polynomial, box, "g") for polynomial in polynomials]
+    return Factors(np.column_stack([piece.coefficients for piece in pieces]), pieces[0].basis, box)
 
 
 def _compass_search(h: Factors, g: Callable[[np.ndarray], np.ndarray], X: np.ndarray, values: np.ndarray) -> Bracket:
     """Climb each h_j - g from the best row of a sample, by steps along the axes."""
     box, n, k = h.box, h.box.n_features, h.coefficients.shape[1]
-    basis = chebyshev.design(box.to_unit(X), h.degree)
+    basis = h.basis.design(box.to_unit(X))
     moves = np.vstack([np.zeros(n), np.eye(n), -np.eye(n)]) * box.scale
     lower, rows = np.empty(k), np.empty((k, n))
     for part in blocks(k, len(X)):
@@ -58,7 +58,7 @@ def _compass_search(h: Factors, g: Callable[[np.ndarray], np.ndarray], X: np.nda
         for _ in range(COMPASS_ROUNDS):
             trials = box.clip(rows[part, None] + step[:, None, None] * moves)
             flat = trials.reshape(-1, n)
-            terms = chebyshev.design(box.to_unit(flat), h.degree).reshape(-1, len(step), len(moves))
+            terms = h.basis.design(box.to_unit(flat)).reshape(-1, len(step), len(moves))
             gaps = np.einsum("ejt,ej->jt", terms, h.coefficients[:, part]) - g(flat).reshape(len(step), -1)
             best = gaps.argmax(axis=1)
             rows[part], lower[part] = trials[np.arange(len(step)), best], gaps.max(axis=1)

@@ -10,9 +10,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sosreg.maxima.cells import Cells, localize, rounding
-from sosreg.polynomials import Polynomial, bernstein, chebyshev
+from sosreg.polynomials import Polynomial, bernstein
 from sosreg.polynomials.factors import Factors
-from sosreg.polynomials.monomials import basis_size, monomial_basis
 
 CLOSE = 1e-3  # a constant within this share of the least possible one is not worth improving
 MOST_ENTRIES = 2**21  # the Bernstein entries that one constant may look at: a fraction of a second
@@ -48,19 +47,19 @@ def _largest(measure: Measure, entries: Factors) -> float:
             hull = bernstein.tensor(local, n, degree).reshape(m, width, -1).swapaxes(1, 2)
             upper = np.minimum(upper, measure(hull, slack).max(axis=1))
         outermost = cells.center + cells.radius * np.sign(cells.center)
-        values = chebyshev.design(np.vstack([cells.center, outermost]), degree).T @ coefficients
+        values = entries.basis.design(np.vstack([cells.center, outermost])).T @ coefficients
         reached = max(reached, measure(values, slack).max())
         loose = upper > reached * (1 + CLOSE)
         settled, allowed = upper[~loose].max(initial=settled), allowed - m
         if not 0 < 2 * loose.sum() <= allowed:
             break
-        variation = np.abs(local[loose]).sum(axis=1) @ monomial_basis(n, degree)
+        variation = np.abs(local[loose]).sum(axis=1) @ entries.basis.exponents
         cells = cells.take(loose).halves(variation.argmax(axis=1))
     return float(max(settled, upper.max()))
 
 
 def _gradient(polynomial: Polynomial) -> Factors:
-    return Factors(polynomial.coefficients[:, None], polynomial.degree, polynomial.box).derivatives
+    return Factors(polynomial.coefficients[:, None], polynomial.basis, polynomial.box).derivatives
 
 
 def _varying(polynomial: Polynomial, features: Sequence[int]) -> list[int]:
@@ -70,15 +69,18 @@ def _varying(polynomial: Polynomial, features: Sequence[int]) -> list[int]:
 def lipschitz(polynomial: Polynomial, features: Sequence[int]) -> float:
     """A bound over the box on the Euclidean norm of the gradient in those features."""
     gradient, chosen = _gradient(polynomial), _varying(polynomial, features)
-    return _largest(_norm, Factors(gradient.coefficients[:, chosen], gradient.degree, gradient.box)) if chosen else 0.0
+    return _largest(_norm, Factors(gradient.coefficients[:, chosen], gradient.basis, gradient.box)) if chosen else 0.0
 
 
 def semiconvexity(polynomial: Polynomial, features: Sequence[int], scale: np.ndarray | float = 1.0) -> np.ndarray:
     """K_i = k / scale_i^2 for which Hessian + diag(K) is PSD in those features; 0 where the Hessian's row is."""
-    n, box, degree = polynomial.n_features, polynomial.box, max(polynomial.degree - 2, 0)
-    H = _gradient(polynomial).derivatives.coefficients.reshape(basis_size(n, degree), n, n)
+    n, box = polynomial.n_features, polynomial.box
+    second = _gradient(polynomial).derivatives
+    H = second.coefficients.reshape(second.basis.size, n, n)
     chosen, units, K = _varying(polynomial, features), np.broadcast_to(scale, n), np.zeros(n)
     if curved := [i for i in chosen if H[:, i, chosen].any()]:
         block = (H * np.outer(units, units))[:, curved][:, :, curved]
-        K[curved] = _largest(_top_eigenvalue, Factors(-block.reshape(len(H), -1), degree, box)) / units[curved] ** 2
+        K[curved] = (
+            _largest(_top_eigenvalue, Factors(-block.reshape(len(H), -1), second.basis, box)) / units[curved] ** 2
+        )
     return K

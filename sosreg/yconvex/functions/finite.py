@@ -72,7 +72,7 @@ class FiniteYConvex:
     def pieces(self) -> Factors:
         """The polynomials phi(., points[j]) - prices[j]."""
         a = self.phi.factors[0]
-        return Factors(a.coefficients @ self._loadings.T, a.degree, a.box)
+        return Factors(a.coefficients @ self._loadings.T, a.basis, a.box)
 
     def _rows(self, X: Any) -> np.ndarray:
         return rows_in(self.phi.x_box, X, "X")

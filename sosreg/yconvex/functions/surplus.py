@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from sosreg.limits import require_memory
-from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials import Basis, Box, Polynomial
 from sosreg.polynomials.box import Feature
 from sosreg.polynomials.factors import Factors
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
-from sosreg.yconvex.arguments import polynomial_of, rows_in
+from sosreg.yconvex.arguments import rows_in
 from sosreg.yconvex.functions import constants
+from sosreg.yconvex.sources import with_given
 
 if TYPE_CHECKING:
     import sympy
@@ -30,12 +31,12 @@ Side = Literal["x", "y"]
 INTERACTION = slice(2, None)  # the factors after the two that depend on one side only
 
 
-def _trimmed(C: np.ndarray, box: Box) -> tuple[np.ndarray, int]:
-    """The rows of C up to the least degree that holds all its nonzero ones, and that degree."""
+def _trimmed(C: np.ndarray, box: Box) -> tuple[np.ndarray, Basis]:
+    """The rows of C up to the least degree that holds all its nonzero ones, and the basis of that degree."""
     last, degree = np.flatnonzero(C.any(axis=1)).max(initial=0), 0
     while basis_size(box.n_features, degree) <= last:
         degree += 1
-    return C[: basis_size(box.n_features, degree)], degree
+    return C[: basis_size(box.n_features, degree)], Basis.full(box.n_features, degree)
 
 
 def _affine(box: Box, origin: np.ndarray | float = 0.0) -> np.ndarray:
@@ -97,17 +98,23 @@ class Surplus:
     y_box: Box
 
     @classmethod
-    def from_polynomial(cls, polynomial: Any, x: Sequence[Feature], y: Sequence[Feature]) -> "Surplus":
+    def from_polynomial(
+        cls, polynomial: Any, x: Sequence[Feature], y: Sequence[Feature], given: Mapping[Feature, Any] | None = None
+    ) -> "Surplus":
         """Split the features of a polynomial into two sides.
 
         Parameters
         ----------
         polynomial : Polynomial or fitted model
         x, y : sequence of str or int
-            The features of each side, by name or position. Every feature belongs to exactly one.
+            The features of each side, by name or position. Every feature belongs to exactly one, or to `given`.
+        given : dict, optional
+            `{column: value}` for the columns that are held fixed. A model's `linear` columns and `fixed_effects` must
+            all be here, so that the surplus equals its predictions.
         """
-        p = polynomial_of(polynomial)
-        left, right = ([p.box.index(f) for f in ([side] if isinstance(side, str | int) else side)] for side in (x, y))
+        source = with_given(polynomial, given)
+        p = source.polynomial
+        left, right = ([source.axis(f) for f in ([side] if isinstance(side, str | int) else side)] for side in (x, y))
         if not left or not right or sorted(left + right) != list(range(p.n_features)):
             raise ValueError(
                 f"x and y must share out the features {list(p.box.labels)}, each exactly once and at least one a "
@@ -147,8 +154,8 @@ class Surplus:
     @cached_property
     def factors(self) -> tuple[Factors, Factors]:
         """The polynomials a and b for which Phi(x, y) = sum_k a_k(x) b_k(y)."""
-        C, x_degree = _trimmed(self.coefficients, self.x_box)
-        transposed, y_degree = _trimmed(C.T, self.y_box)
+        C, x_basis = _trimmed(self.coefficients, self.x_box)
+        transposed, y_basis = _trimmed(C.T, self.y_box)
         C = transposed.T
         rows, columns = (1 + np.flatnonzero(C[1:, 1:].any(axis=axis)) for axis in (1, 0))
         a, b = (np.zeros((size, 2 + min(len(rows), len(columns)))) for size in C.shape)
@@ -157,14 +164,14 @@ class Surplus:
             a[rows, INTERACTION], b[1:, INTERACTION] = np.eye(len(rows)), C[rows, 1:].T
         else:
             a[1:, INTERACTION], b[columns, INTERACTION] = C[1:, columns], np.eye(len(columns))
-        return Factors(a, x_degree, self.x_box), Factors(b, y_degree, self.y_box)
+        return Factors(a, x_basis, self.x_box), Factors(b, y_basis, self.y_box)
 
     @cached_property
     def polynomial(self) -> Polynomial:
         """Phi as one polynomial, in the features of x and then those of y."""
         x, y = self.x_box, self.y_box
         i, j = np.nonzero(self.coefficients)
-        left, right = (monomial_basis(side.box.n_features, side.degree) for side in self.factors)
+        left, right = (side.basis.exponents for side in self.factors)
         exponents = np.hstack([left[i], right[j]])
         coefficients = np.zeros(len(monomial_basis(exponents.shape[1], exponents.sum(axis=1).max(initial=0))))
         coefficients[positions(exponents)] = self.coefficients[i, j]
@@ -210,4 +217,4 @@ class Surplus:
         a, b = self.factors
         size = len(a.coefficients) * len(points)
         require_memory(32 * size, f"The surplus at {len(points):,} points", "Pass fewer points at a time")
-        return Factors(a.coefficients @ b(points).T, a.degree, self.x_box)
+        return Factors(a.coefficients @ b(points).T, a.basis, self.x_box)

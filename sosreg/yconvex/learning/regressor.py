@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from sosreg.checks import whole
 from sosreg.limits import require_memory
@@ -13,6 +13,7 @@ from sosreg.polynomials import Box
 from sosreg.polynomials.box import require_finite
 from sosreg.regression.fitting.specification import NO_ROWS
 from sosreg.regression.tables.containers import as_table
+from sosreg.regression.tables.matching import adopt, read_rows
 from sosreg.regression.tables.table import Columns, Table
 from sosreg.storage.savable import Document, Savable
 from sosreg.threads import single_thread
@@ -102,7 +103,7 @@ class YConvexRegressor(Savable, RegressorMixin, BaseEstimator):
             raise ValueError(f"surplus must be a Surplus or None; got {type(phi).__name__}. See Surplus.from_sympy.")
         n_points = None if self.n_points is None else whole("n_points", self.n_points, 1)
         X = as_table(X, keep_objects=False)
-        columns = Columns.of(X, linear=(), fixed_effects=())
+        columns = Columns.of(X)
         table = columns.read(X).with_targets(y, sample_weight).weighty()
         if not len(table):
             raise ValueError(NO_ROWS)
@@ -128,24 +129,20 @@ class YConvexRegressor(Savable, RegressorMixin, BaseEstimator):
         return self
 
     def _adopt(self, columns: Columns, function: FiniteYConvex, is_bounded: bool) -> None:
-        """Replace everything fitted at once."""
-        fitted = {
-            "function_": function,
-            "n_points_": len(function.prices),
-            "n_features_in_": columns.count,
-            "_columns": columns,
-            "_order": _positions(function.phi.x_box, columns),
-            "_is_bounded": is_bounded,
-            "_predictor": function if is_bounded else _Everywhere(function.phi, function.points, function.prices),
-        }
-        if columns.names:
-            fitted["feature_names_in_"] = np.array(columns.names, dtype=object)
-        self.__dict__ = {name: value for name, value in vars(self).items() if name != "feature_names_in_"} | fitted
+        adopt(
+            self,
+            columns,
+            function_=function,
+            n_points_=len(function.prices),
+            _columns=columns,
+            _order=_positions(function.phi.x_box, columns),
+            _is_bounded=is_bounded,
+            _predictor=function if is_bounded else _Everywhere(function.phi, function.points, function.prices),
+        )
 
     def _read(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, as_table(X, keep_objects=False), reset=False, skip_check_array=True)
-        return _finite_rows(self._columns.read(X))[:, self._order]
+        return _finite_rows(read_rows(self, self._columns, X))[:, self._order]
 
     def predict(self, X: Any) -> np.ndarray:
         """Predictions, of shape (n_rows,)."""

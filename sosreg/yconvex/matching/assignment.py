@@ -60,6 +60,27 @@ def _totals(group: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.add.reduceat(weights[np.argsort(group)], np.cumsum(np.r_[0, np.bincount(group)[:-1]]))
 
 
+def _widened(
+    reach: np.ndarray,
+    wanted: sp.coo_array,
+    homes: np.ndarray,
+    A: np.ndarray,
+    B: np.ndarray,
+    p: np.ndarray,
+    prices: np.ndarray,
+) -> np.ndarray:
+    """A reach that takes in twice the weight that `wanted` would move from each home to each point."""
+    wanted.sum_duplicates()
+    reach, order = reach.copy(), np.argsort(homes, kind="stable")
+    members = np.split(order, np.searchsorted(homes[order], np.arange(1, len(B))))
+    for h, j, moved in zip(wanted.row, wanted.col, wanted.data):
+        loss = A[members[h]] @ (B[h] - B[j]) - prices[h] + prices[j]
+        ranks, weight = np.argsort(loss), p[members[h]]
+        enough = np.searchsorted(weight[ranks].cumsum(), 2 * (moved + weight[loss <= reach[h, j]].sum()))
+        reach[h, j] = max(reach[h, j], loss[ranks[min(enough + 1, len(loss) - 1)]])
+    return np.maximum(reach + RESOLUTION, WIDENING * reach.min())
+
+
 def _reduced(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, filler: int | None) -> Flows:
     prices, reach = estimate_prices(A, B, p, q, filler)
     k = len(q)
@@ -67,22 +88,16 @@ def _reduced(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, filler:
     while True:
         homes, group = groups(A, B, prices, reach)
         _require_table(group.max() + 1, k)
-        least, home = least_losses(A, B, prices, group), np.empty(group.max() + 1, dtype=np.intp)
+        least = least_losses(A, B, prices, group)
+        home = np.empty(group.max() + 1, dtype=np.intp)
         home[group] = homes
         row, point, mass, step = _simplex(least + change, _totals(group, p), q, warm=True)
-        change, far = change + step, least[row, point] > reach[home[row], point]
+        change += step
+        far = least[row, point] > reach[home[row], point]
         if mass[far].sum() <= NEGLIGIBLE_MASS:
             return Flows(*_shared_out(row[~far], point[~far], mass[~far], group, p), prices + change)
         wanted = sp.coo_array((mass[far], (home[row[far]], point[far])), shape=(k, k))
-        wanted.sum_duplicates()
-        order = np.argsort(homes, kind="stable")
-        members = np.split(order, np.searchsorted(homes[order], np.arange(1, k)))
-        for h, j, moved in zip(wanted.row, wanted.col, wanted.data):  # take in twice the weight that would move
-            loss = A[members[h]] @ (B[h] - B[j]) - prices[h] + prices[j]
-            ranks, weight = np.argsort(loss), p[members[h]]
-            enough = np.searchsorted(weight[ranks].cumsum(), 2 * (moved + weight[loss <= reach[h, j]].sum()))
-            reach[h, j] = max(reach[h, j], loss[ranks[min(enough + 1, len(loss) - 1)]])
-        reach = np.maximum(reach + RESOLUTION, WIDENING * reach.min())
+        reach = _widened(reach, wanted, homes, A, B, p, prices)
 
 
 def _direct(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray) -> Flows:
@@ -116,8 +131,8 @@ def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, has_fille
     `has_filler` says that the last row takes up what the others leave, which only guides the search for prices.
     """
     shift = p @ A
-    A, offset = A - shift, B @ shift  # a term in one side alone moves the prices, never the plan
-    B = B - q @ B
+    offset = B @ shift  # a term in one side alone moves the prices, never the plan
+    A, B = A - shift, B - q @ B
     if len(p) * len(q) < FEWEST_TO_MERGE:
         flows = _direct(A, B, p, q)
         return flows._replace(prices=flows.prices + offset)
@@ -130,7 +145,8 @@ def assign(A: np.ndarray, B: np.ndarray, p: np.ndarray, q: np.ndarray, has_fille
     a_size, b_size = np.abs(A).max(initial=0) or 1.0, np.abs(B).max(initial=0) or 1.0
     A, B = A / a_size, B / b_size
 
-    (rows, row_group, row_mass), (points, point_group, point_mass) = _repeats(A, p), _repeats(B, q)
+    rows, row_group, row_mass = _repeats(A, p)
+    points, point_group, point_mass = _repeats(B, q)
     n, k = len(rows), len(points)
     worth_reducing = k > 1 and n >= max(FEWEST_TO_REDUCE, ROWS_A_POINT_TO_REDUCE * k * max(1, k / POINTS_AT_EVEN_COST))
     if worth_reducing:

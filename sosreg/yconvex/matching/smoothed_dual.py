@@ -119,7 +119,8 @@ def _anneal(
             break
     stages, n_groups = [(prices, tau)], np.inf
     soft = SOFT * points.contested * len(p)
-    while undecided > min(max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED), soft / 2) and len(stages) < MOST_STAGES:
+    few = min(max(UNDECIDED_A_POINT * k, FEWEST_UNDECIDED), soft / 2)
+    while undecided > few and len(stages) < MOST_STAGES:
         tau, before = GROWTH * tau, undecided
         prices, undecided, _ = _newton(columns, p, points, prices, tau)
         stages.append((prices, tau))
@@ -135,14 +136,13 @@ def estimate_prices(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Prices near the optimal ones, and the reach of each move. The factors' weighted means must be zero."""
     n, k = len(p), len(q)
-    q = np.maximum(q, (1 if filler is None else 1 - p[filler]) / (n * k))  # a price for next to no mass never settles
-    points = _Points(B, q / q.sum(), np.full(k, -np.inf))
-    if filler is not None:
+    base, floor, total = np.zeros(k), np.full(k, -np.inf), 1.0
+    if filler is not None:  # measured from the filler's surplus, the floor is 0
         others = np.arange(n) != filler
-        points = _Points(B, points.q / p[others].sum(), np.zeros(k))
-        A, p, base = A[others] - A[filler], p[others] / p[others].sum(), B @ A[filler]
-    else:
-        base = np.zeros(k)
+        base, floor, total = B @ A[filler], np.zeros(k), p[others].sum()
+        A, p = A[others] - A[filler], p[others] / total
+    q = np.maximum(q, total / (n * k))  # the price of a point of next to no mass would never settle
+    points = _Points(B, q / q.sum() / total, floor)
 
     size = max(SAMPLE_ROWS, SAMPLE_ROWS_A_POINT * k)
     sample = np.random.default_rng(0).choice(len(p), size, p=p)

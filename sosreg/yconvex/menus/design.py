@@ -12,7 +12,7 @@ from sosreg.limits import require_memory
 from sosreg.maxima.branching import to_rows
 from sosreg.polynomials import Box, Polynomial
 from sosreg.threads import single_thread
-from sosreg.yconvex.arguments import checked_callable, restricted, rows_in, shares
+from sosreg.yconvex.arguments import checked_callable, rows_in, shares
 from sosreg.yconvex.envelopes.transforms import transform
 from sosreg.yconvex.functions.finite import require_surplus
 from sosreg.yconvex.functions.surplus import Surplus
@@ -20,6 +20,7 @@ from sosreg.yconvex.menus.climbing import BATCH
 from sosreg.yconvex.menus.contest import best_offers
 from sosreg.yconvex.menus.market import TIE, Market
 from sosreg.yconvex.menus.menu import Menu
+from sosreg.yconvex.sources import is_source, restricted
 
 PROBED_TYPES = 1024  # whose efficient products set the scales
 PROBE_CELLS = 16  # those products need only be roughly right
@@ -29,8 +30,9 @@ ROUNDING = 64 * np.finfo(float).eps  # of a utility, as a share of the terms tha
 
 
 def _checked_cost(cost: Any, box: Box) -> Callable[[np.ndarray], np.ndarray]:
-    cost = Polynomial([0.0], box) if cost is None else getattr(cost, "polynomial_", cost)
-    return restricted(cost, box, "cost") if isinstance(cost, Polynomial) else checked_callable(cost, "cost")
+    if cost is None:
+        return Polynomial([0.0], box)
+    return restricted(cost, box, "cost") if is_source(cost) else checked_callable(cost, "cost")
 
 
 def _scales(phi: Surplus, types: np.ndarray, cost: Any) -> tuple[float, np.ndarray, np.ndarray]:

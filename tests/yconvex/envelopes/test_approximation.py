@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import sympy
@@ -78,7 +76,7 @@ def test_the_bound_on_a_smooth_fit_is_small_and_free_of_units(build, rng):
     y = np.sin(2 * Z[:, 0]) * np.cos(Z[:, 1]) + np.log(2 + Z.sum(axis=1) / 2)
     basis = np.column_stack([Polynomial(e, Box([-1, -1], [1, 1]))(Z) for e in np.eye(28)])
     coefficients = np.linalg.lstsq(basis, y)[0]
-    plain = as_yconvex(SimpleNamespace(polynomial_=Polynomial(coefficients, Box([-1, -1], [1, 1]))), n_points=400)
+    plain = as_yconvex(Polynomial(coefficients, Box([-1, -1], [1, 1])), n_points=400)
     moved = as_yconvex(Polynomial(1e6 * coefficients, Box([1e7, 0], [1e7 + 1, 1e-6])), n_points=400)
     assert plain.error_bound < 0.02 * np.ptp(y)
     assert_allclose(moved.error_bound, 1e6 * plain.error_bound, rtol=1e-5)

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -18,7 +16,7 @@ def pairs(X, Y):
 @pytest.mark.parametrize(("x", "y"), [([2], [0, 1]), ([2, 0], [1])])
 def test_tables_and_gradients_are_those_of_the_polynomial(build, rng, x, y):
     p = build.polynomial(rng, Box([0, -3, 5], [2, 1, 6]), 4)
-    phi = Surplus.from_polynomial(SimpleNamespace(polynomial_=p), x, y)
+    phi = Surplus.from_polynomial(p, x, y)
     X, Y = build.rows(rng, phi.x_box, 5), build.rows(rng, phi.y_box, 7)
     joint = pairs(X, Y)[:, np.argsort(x + y)]
     assert_allclose(phi(X, Y), p(joint).reshape(5, 7), atol=1e-13)
