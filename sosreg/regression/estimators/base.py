@@ -12,8 +12,9 @@ from sklearn.metrics import r2_score
 from sosreg.polynomials import Box, Polynomial
 from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.estimators.state import State, solve  # noqa: F401
+from sosreg.regression.fitting.model import Diagnostics, Model
 from sosreg.regression.fitting.specification import EXTRAPOLATIONS, one_of
-from sosreg.regression.function.model import Diagnostics, Model, Predictor
+from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.containers import is_lazy
 from sosreg.regression.tables.matching import adopt, read_rows
 from sosreg.regression.tables.table import Columns, Table

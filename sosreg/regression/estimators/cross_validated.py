@@ -154,7 +154,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         folds = splits(self.cv, X, table, groups)
         check_request(spec, columns, box, max(degrees), len(rows), thorough=self.degrees is not None)
         if self.degrees is None:
-            degrees = _feasible(spec, columns, RowSummary.of(rows, box, 1), degrees)
+            degrees = _feasible(spec, columns, spec.summarise(columns, rows, box, 1), degrees)
 
         own_boxes = self.extrapolation == "polynomial" or (
             self.extrapolation == "shape" and _continues_everywhere(spec.shapes_for(columns), box)
@@ -169,7 +169,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         )
         results = _results(losses, degrees, alphas)
         best = results["params"][results["rank_test_score"].argmin()]
-        summary = RowSummary.of(rows, box, best["degree"])
+        summary = spec.summarise(columns, rows, box, best["degree"])
         model = solve(spec, columns, summary, best["alpha"], rows, verbose=False)
         self._adopt(State(columns, model), degree_=best["degree"], alpha_=best["alpha"], cv_results_=results)
         return self

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosreg.regression.fitting.row_summary import RowSummary
-from sosreg.regression.function.model import Predictor
+from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.containers import as_table, is_frame, is_lazy
 from sosreg.regression.tables.numbers import require_length
 from sosreg.regression.tables.table import Columns, Table

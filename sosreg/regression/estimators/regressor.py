@@ -161,7 +161,7 @@ class SOSRegressor(BaseSOSRegressor):
         degree = whole("degree", self.degree, 0)
         box = spec.box_for(columns, rows.extent())
         check_request(spec, columns, box, degree, len(rows), thorough=streaming)
-        return RowSummary.of(rows, box, degree) if len(rows) else None
+        return spec.summarise(columns, rows, box, degree) if len(rows) else None
 
     def _summarise_partitions(
         self, spec: Specification, X: Any, y: Any, sample_weight: Any, gradients: Any, streaming: bool
@@ -177,7 +177,7 @@ class SOSRegressor(BaseSOSRegressor):
         rows = dask_input.LazyTable(columns, X, y, sample_weight)
         box = spec.box_for(columns, rows.extent())
         check_request(spec, columns, box, degree, n_rows=0, thorough=True)
-        return columns, rows.summarise(lambda table: RowSummary.of(table, box, degree))
+        return columns, rows.summarise(lambda table: spec.summarise(columns, table, box, degree))
 
     def _streamed_columns(self, spec: Specification, columns: Columns, X: Any) -> Columns:
         """The columns of the earlier chunks, if there are any and this one agrees with them."""

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sosreg.regression.estimators.layout import as_lines
+from sosreg.regression.fitting.model import Model
 from sosreg.regression.function.continuation import CONTINUED
-from sosreg.regression.function.model import Model, Predictor
+from sosreg.regression.function.predictor import Predictor
 from sosreg.sos.certificate import Certificate
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def _table(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.Data
 
 def _fit_table(model: Model) -> "pd.DataFrame":
     fit = model.diagnostics
-    loss = f"{fit.quantile:g}-quantile loss" if fit.loss == "quantile" else fit.loss.replace("_", " ")
+    loss = fit.fitted_loss.label
     entries = {
         "degree": model.predictor.polynomial.degree,
         "n_rows": fit.n_rows,

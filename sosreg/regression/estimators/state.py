@@ -6,10 +6,10 @@ from functools import cached_property
 
 from sklearn.exceptions import NotFittedError
 
+from sosreg.regression.fitting.model import Model
 from sosreg.regression.fitting.problem import Problem
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import NO_ROWS, Specification
-from sosreg.regression.function.model import Model
 from sosreg.regression.tables.table import Columns, Table
 from sosreg.solvers.program import Progress
 from sosreg.threads import single_thread

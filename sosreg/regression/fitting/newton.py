@@ -16,7 +16,7 @@ import numpy as np
 
 from sosreg.regression.fitting.losses import Loss, SmoothLoss
 
-TOL = 1e-7  # on the fall that a step promises, relative to the objective's size
+TOL = 1e-6  # on the fall that a step promises, relative to the objective's size
 MAX_STEPS = 100  # separable classes take about 20, and all else under 15 as a rule
 TUNING_STEPS = 30  # a loss's constants are then held, in case they cycle
 SUFFICIENT = 1e-4  # Armijo's share of the promised fall
@@ -75,6 +75,13 @@ def local_model(loss: Loss, y: np.ndarray, shares: np.ndarray, eta: np.ndarray) 
     return LocalModel(target, weights, float(size - weights @ (target - eta) ** 2))
 
 
+def promised_fall(model: LocalModel, penalty: Callable[[np.ndarray], float], point: Iterate, goal: Iterate) -> float:
+    """How far the local model with the penalty falls from the point to the goal; at least 0."""
+    step = goal.eta - point.eta
+    fall = float(model.weights @ (step * (2 * (model.target - point.eta) - step)))
+    return max(fall + penalty(point.x) - penalty(goal.x), 0.0)
+
+
 def descend(
     loss: SmoothLoss,
     y: np.ndarray,
@@ -98,21 +105,19 @@ def descend(
         model = local_model(loss, y, shares, point.eta)
         goal = solve(model)
 
-        step = goal.eta - point.eta
-        rise = float(model.weights @ (step * (step - 2 * (model.target - point.eta))))
-        promised = max(penalty(point.x) - penalty(goal.x) - rise, 0.0)
+        promised = promised_fall(model, penalty, point, goal)
         size = max(model.value(point.eta) + penalty(point.x), negligible / tol, np.finfo(float).tiny)
         value = float(shares @ loss.values(y, point.eta)) + penalty(point.x)
 
         is_settled = promised <= tol * size
-        moved = point if is_settled else _search_line(loss, y, shares, penalty, (point, goal), promised)
+        moved = point if is_settled else search_line(loss, y, shares, penalty, (point, goal), promised)
         if (moved is point and loss is earlier) or n_steps == MAX_STEPS:
             # Where the loss flattens out, as exp(eta) does, the whole fall is twice what the model promises.
             return Descent(point, loss, model, max(value - 2 * promised, loss.floor), size, n_steps, is_settled)
         point = moved
 
 
-def _search_line(
+def search_line(
     loss: SmoothLoss,
     y: np.ndarray,
     shares: np.ndarray,

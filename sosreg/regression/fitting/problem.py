@@ -1,59 +1,64 @@
-"""From a summary of the rows to a fitted model.
+"""From a summary of the rows to a fitted model."""
 
-With c = offset + scale x for the polynomial, and likewise the slopes of the linear columns, a row's residual is
--(v_0 + T x)' a for a diagonal T. The program minimises, in units of y's spread,
-
-    half of  (v_0 + T x)' (mean of a a' + alpha C) (v_0 + T x),        C the mean squared Hessian,
-
-or for a quantile loss, that loss over the rows plus the penalty.
-"""
-
-import warnings
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from sosreg.limits import require_memory
-from sosreg.polynomials import Box, Polynomial, chebyshev
-from sosreg.polynomials.monomials import basis_size
-from sosreg.regression.fitting.row_summary import RowSummary, levels_of, row_vectors
+from sosreg.polynomials import Basis, Box, Polynomial
+from sosreg.regression.fitting.cautions import warn_if_short, warn_if_undetermined
+from sosreg.regression.fitting.encoder import Encoding
+from sosreg.regression.fitting.least_squares import LeastSquares
+from sosreg.regression.fitting.methods import Answer, Minimisation, Rows
+from sosreg.regression.fitting.model import Diagnostics, Model
+from sosreg.regression.fitting.penalty import curvature_penalty
+from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import Specification
-from sosreg.regression.function.model import Diagnostics, Model, Predictor
+from sosreg.regression.function.predictor import Predictor
+from sosreg.regression.tables.levels import Level
 from sosreg.regression.tables.table import Columns, Table
-from sosreg.shapes import inequalities
-from sosreg.solvers.objective import Quadratic, QuantileRows
-from sosreg.solvers.program import Progress, Settings, Solution
-from sosreg.sos.encoding import Encoding, require_basis
-from sosreg.sos.optimise import Optimiser, Optimum
+from sosreg.shapes import Bounded, Value
+from sosreg.solvers.objective import relative
+from sosreg.solvers.program import Progress, Settings, WarmStart
+from sosreg.sos.encoding import require_basis
+from sosreg.sos.optimise import Optimiser
 
 QUICK_SUMMARY = 1e9  # operations; a summary with fewer takes so little time that the checks can wait for it
+FLOATS_A_ROW = 40  # that a solver or Newton's method keeps, beside any design matrix
 
 
 def check_request(
     spec: Specification, columns: Columns, box: Box, degree: int, n_rows: int, thorough: bool = False
 ) -> None:
     """Raise, before any row is summarised, if the fit is contradictory or too large."""
-    n_extra, shapes = len(columns.linear), spec.shapes_for(columns)
-    require_basis(box.n_features, degree, n_extra)
-    if (columns.linear or columns.fixed) and any(each.kind == "value" for each in inequalities(shapes, box)):
-        raise ValueError("Bounded cannot hold once `linear` or `fixed_effects` add to the polynomial; drop one.")
-    width = basis_size(box.n_features, degree) + n_extra
-    if spec.quantile is not None:
+    n_slopes, loss = len(columns.linear), spec.loss
+    shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
+    require_basis(box.n_features, degree, n_slopes)
+    for shape in shapes:
+        if (columns.linear or columns.fixed) and isinstance(shape, Bounded | Value):
+            name = type(shape).__name__
+            raise ValueError(f"{name} cannot hold once `linear` or `fixed_effects` add to the polynomial; drop one.")
+
+    basis = Basis.full(box.n_features, degree)
+    width = basis.size + n_slopes
+    if loss.needs_rows:
+        n_designs = (4 if columns.fixed else 2) if loss.has_row_slacks else 0
         require_memory(
-            8 * n_rows * ((4 if columns.fixed else 2) * width + 40),
-            f"loss={spec.loss.name!r} on {n_rows:,} rows and {width:,} coefficients",
+            8 * n_rows * (n_designs * width + FLOATS_A_ROW),
+            f"loss={loss.name!r} on {n_rows:,} rows and {width:,} coefficients",
             "Lower `degree`, use fewer rows or the squared error",
         )
     if thorough or n_rows * width**2 + width**3 > QUICK_SUMMARY:
-        Encoding(shapes, box, degree, spec.order, 0.0, 1.0).require_size(
-            spec.solver, n_extra, spec.quantile is not None
-        )
+        encoding = Encoding(shapes, logarithms.box(box), basis, spec.order, 0.0, 1.0, logarithms)
+        encoding.require_size(spec.solver, n_slopes, loss.has_row_slacks)
 
 
 class Problem:
-    """The fits of one degree to one set of rows. Fits with different penalties share everything here."""
+    """The fits of one degree to one set of rows. Fits with different penalties share everything here.
+
+    `table` holds the summary's rows in the user's units. Only a loss that `needs_rows` reads it.
+    """
 
     def __init__(
         self,
@@ -64,135 +69,113 @@ class Problem:
         table: Table | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.spec, self.columns, self.summary, self.table = spec, columns, summary, table
-        n_extra, width = len(columns.linear), len(summary.moments)
-        self.size = basis_size(summary.box.n_features, degree)
-        self.used = np.r_[: self.size, width - n_extra - 1 : width]
-        products = summary.mean_products
-        self.products = products if len(self.used) == width else products[np.ix_(self.used, self.used)]
+        self.columns, self.summary, self.degree = columns, summary, degree
+        self.loss = spec.loss  # after a fit, with any constants that it took from the residuals
+        self.warm_start: WarmStart | None = None  # of the last solve
+        self._last: Answer | None = None
 
-        self.encoding = encoding = Encoding(
-            spec.shapes_for(columns), summary.box, degree, spec.order, summary.level, summary.spread
+        self.encoding = Encoding(
+            spec.shapes_for(columns),
+            summary.design.box,
+            summary.basis_of(degree),
+            spec.order,
+            summary.level,
+            summary.spread,
+            summary.logarithms,
         )
-        encoding.require_size(spec.solver, n_extra, spec.quantile is not None)
-        self.optimiser = Optimiser(encoding, n_extra, spec.solver, Settings(spec.tol, spec.max_iter, progress))
+        self.encoding.require_size(spec.solver, len(columns.linear), spec.loss.has_row_slacks)
+        parametrisation, unit = self.encoding.parametrisation, self.encoding.unit
+        if columns.linear:
+            spreads = np.sqrt(summary.variances[summary.basis.size : -1])
+            parametrisation = parametrisation.extended("slopes", unit / np.where(spreads > 0, spreads, 1.0))
+        self.optimiser = Optimiser(
+            self.encoding, parametrisation, spec.solver, Settings(spec.tol, spec.max_iter, progress)
+        )
+        self.squares = LeastSquares(summary, degree, parametrisation, unit)
 
-        overall = np.sqrt(summary.moments.diagonal()[-n_extra - 1 :] / summary.moments[0, 0])
-        self.spread = overall[-1] or encoding.unit
-        self.free = np.r_[encoding.free, self.size : self.size + n_extra].astype(int)
-        self.T = np.r_[encoding.scale[encoding.free] / encoding.unit, 1 / np.where(overall[:-1], overall[:-1], 1.0)]
-        self.v0 = np.r_[encoding.offset[0] - summary.origin[-1], encoding.offset[1:], np.zeros(n_extra), -1.0]
-        self.v0 /= encoding.unit
-
-    def _quadratic(self, form: np.ndarray) -> Quadratic:
-        pushed = form @ self.v0
-        P = form[:-1, :-1] if len(self.free) == len(form) - 1 else form[np.ix_(self.free, self.free)]
-        return Quadratic(P * self.T * self.T[:, None], -self.T * pushed[self.free], self.v0 @ pushed / 2)
-
-    def objective(self, alpha: float) -> Quadratic:
-        form = self.products
-        if self.spec.quantile is not None:
-            # The quadratic is halved, the absolute error is twice the median's loss, and y is to have spread 1.
-            form = np.zeros_like(form)
-            alpha *= (2 if self.spec.loss.name == "quantile" else 1) * self.encoding.unit / self.spread
-        if alpha:
-            form = form.copy()
-            form[: self.size, : self.size] += alpha * chebyshev.curvature_form(
-                self.summary.box.n_features, self.encoding.degree
-            )
-        return self._quadratic(form)
+        self.rows = None
+        if spec.loss.needs_rows:
+            assert table is not None
+            self.rows = Rows(spec.scaled(columns, table), self.squares)
 
     @cached_property
-    def rows(self) -> QuantileRows | None:
-        table, summary = self.table, self.summary
-        if self.spec.quantile is None or table is None:
-            return None
-        design, target = np.empty((len(table), len(self.free))), np.empty(len(table))
-        for part in chebyshev.chunks(len(table), len(self.used)):
-            vectors = row_vectors(table, part, summary.box, self.encoding.degree, summary.origin)
-            design[part], target[part] = vectors[self.free].T * self.T, -self.v0 @ vectors
-        weights = np.ones(len(table)) if table.weights is None else table.weights
-        return QuantileRows(design, target, weights / weights.sum(), self.spec.quantile, levels_of(table))
+    def _penalty(self) -> np.ndarray:
+        """C, in the loss's units."""
+        weight = 1.0 if self.rows is None else self.loss.penalty_weight(self.rows.y, self.rows.table.weights)
+        return weight * curvature_penalty(self.summary, self.degree)
 
-    def predictor(self, c: np.ndarray, x: np.ndarray, effects: np.ndarray | None) -> Predictor:
-        """The function that a polynomial's coefficients and a solver's other variables stand for."""
-        summary, unit, count = self.summary, self.encoding.unit, len(self.encoding.free)
-        slopes, c = unit * self.T[count:] * x[count:], c.copy()
-        intercepts = []
-        if summary.levels:
-            if effects is None:
-                v = np.r_[c[0] - summary.origin[-1], c[1:], slopes, -1.0]
-                effects = -summary.level_fits[:, self.used] @ v / unit
-            cuts = np.cumsum(summary.sizes)[:-1]
-            for levels, values, weights in zip(
-                summary.levels, np.split(unit * effects, cuts), np.split(summary.level_totals[:, 0], cuts)
-            ):
-                mean = weights @ values / weights.sum()
-                intercepts.append(dict(zip(levels, (values - mean).tolist())))
-                c[0] += mean
-        c[0] -= slopes @ summary.origin[:-1]
-        return Predictor(self.columns, Polynomial(c, summary.box), self.encoding.shapes, slopes, tuple(intercepts))
+    def _minimise(self, alpha: float, certified: bool, roughly: bool, start: WarmStart | None) -> tuple[Answer, int]:
+        """The answer, and the iterations of all its solves."""
+        minimisation = Minimisation(
+            squares=self.squares,
+            rows=self.rows,
+            optimiser=self.optimiser,
+            penalty=alpha * self._penalty if alpha else None,
+            certified=certified,
+            roughly=roughly,
+            warm_start=start,
+            earlier=self._last,
+        )
+        answer = self.loss.minimise(minimisation)
+        self.warm_start, self._last = minimisation.warm_start, answer
+        if answer.descent is not None:
+            self.loss = answer.descent.loss
+        return answer, minimisation.n_iter
 
     def fit(self, alpha: float) -> Model:
         """The certified fit."""
-        objective = self.objective(alpha)
-        optimum = self.optimiser.certify(objective, self.rows)
-        self._warn_if_short(optimum)
-        if self.encoding.open and not alpha and not self._is_determined(objective):
-            warnings.warn(
-                f"The rows do not determine all {len(self.free)} coefficients, so other fits are as good as this one "
-                "and may predict differently. Set `alpha` above 0, lower `degree`, or drop collinear columns.",
-                stacklevel=4,
-            )
-        solution = optimum.solution
-        predictor = self.predictor(optimum.certificate.polynomial.coefficients, optimum.x, solution.effects)
+        answer, n_iter = self._minimise(alpha, certified=True, roughly=False, start=None)
+        optimum = answer.optimum
+        assert optimum is not None
+        warn_if_short(answer, self.squares, self.optimiser)
+        warn_if_undetermined(answer, self.squares, self.columns, is_penalised=alpha > 0)
+
+        training_loss, r_squared = self._training_scores(answer)
         diagnostics = Diagnostics(
-            self.summary.n_rows,
-            alpha,
-            self.spec.loss.name,
-            self.spec.quantile,
-            self._training_loss(optimum),
-            solution.solver,
-            solution.n_iter,
-            max(optimum.gap, 0.0),
-            optimum.binding,
+            n_rows=self.summary.n_rows,
+            alpha=alpha,
+            loss=self.loss.name,
+            quantile=self.loss.level,
+            training_loss=training_loss,
+            solver=answer.solution.solver,
+            n_iter=n_iter,
+            gap=max(answer.gap, 0.0) + min(relative(answer.objective.forgone, optimum.value), 1.0),
+            binding=optimum.binding,
+            r_squared=r_squared,
+            loss_constants=asdict(self.loss),
         )
+        predictor = self._predictor(answer)
         # Only the constant can have moved, and only where no shape concerns the value.
         return Model(predictor, replace(optimum.certificate, polynomial=predictor.polynomial), diagnostics)
 
-    def estimate(self, alpha: float, roughly: bool) -> Predictor:
-        """The same fit without its certificate, for validation."""
-        objective = self.objective(alpha)
-        found: Solution | Optimum | None = self.optimiser.estimate(objective, self.rows, roughly)
-        if found is None:
-            found = self.optimiser.certify(objective, self.rows)
-            self._warn_if_short(found)
-        effects = (found.solution if isinstance(found, Optimum) else found).effects
-        return self.predictor(self.encoding.coefficients(found.x), found.x, effects)
+    def estimate(self, alpha: float, roughly: bool, start: WarmStart | None = None) -> Predictor:
+        """The same fit without its certificate, for validation. It starts from `start`, or else from the last one."""
+        answer, _ = self._minimise(alpha, certified=False, roughly=roughly, start=start or self.warm_start)
+        if answer.optimum is not None:
+            warn_if_short(answer, self.squares, self.optimiser)
+        return self._predictor(answer)
 
-    def _warn_if_short(self, optimum: Optimum) -> None:
-        solution = optimum.solution
-        if optimum.gap > self.optimiser.enough or (not solution.converged and solution.n_iter == self.spec.max_iter):
-            warnings.warn(
-                f"The solver {solution.solver!r} stopped after {solution.n_iter} iterations. The fit is certified, but "
-                f"the gap to the optimum may be {optimum.gap:.1e} of its objective. Raise `max_iter` or `alpha`, lower "
-                "`degree`, or try another `solver`.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
+    def _predictor(self, answer: Answer) -> Predictor:
+        summary, basis = self.summary, self.summary.basis_of(self.degree)
+        c, slopes = answer.c[: basis.size].copy(), answer.c[basis.size :].copy()
+        c[0] -= slopes @ summary.design.origin[:-1]
+        intercepts: tuple[dict[Level, float], ...] = ()
+        if summary.levels:
+            intercepts, mean = summary.levels.centred(answer.effects)
+            c[0] += mean
+        polynomial = Polynomial(c, summary.design.box, basis)
+        shapes = self.encoding.shapes
+        return Predictor(self.columns, polynomial, shapes, slopes, intercepts, summary.logarithms, summary.box)
 
-    def _is_determined(self, objective: Quadratic) -> bool:
-        if objective.is_determined:
-            return True
-        count = len(self.encoding.free)
-        scale = np.r_[np.ones(count), self.T[count:]]
-        return Quadratic(self.products[np.ix_(self.free, self.free)] * scale * scale[:, None], scale, 0.0).is_determined
-
-    def _training_loss(self, optimum: Optimum) -> float:
-        unit = self.encoding.unit
-        if self.rows is not None:
-            factor = 2 if self.spec.loss.name == "absolute_error" else 1
-            return factor * unit * self.rows.value(optimum.x, optimum.solution.effects)
-        v = self.v0.copy()
-        v[self.free] += self.T * optimum.x
-        return max(float(v @ self.products @ v), 0.0) * unit**2
+    def _training_scores(self, answer: Answer) -> tuple[float, float | None]:
+        """The mean loss, and R^2."""
+        summary, rows = self.summary, self.rows
+        if rows is None:
+            mean_square = summary.mean_square(summary.design.combination(answer.c), self.degree)
+            mean_loss, variance = mean_square, float(summary.variances[-1])
+        else:
+            eta = rows.fitted(answer.c, answer.effects)
+            mean_loss = float(rows.shares @ self.loss.values(rows.y, eta))
+            mean_square = float(rows.shares @ (rows.y - self.loss.mean(eta)) ** 2)
+            variance = float(rows.shares @ (rows.y - rows.shares @ rows.y) ** 2) if np.ptp(rows.y) else 0.0
+        return mean_loss, 1 - mean_square / variance if variance else None

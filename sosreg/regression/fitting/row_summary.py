@@ -1,132 +1,184 @@
 """All that a least squares fit needs from its rows, in a size that does not depend on their number.
 
-A row is a = (basis at z, linear columns - origin, y - origin). The summary holds sum w a a' and, for fixed effects,
-each level's sum w a and the levels' own normal matrix. Summaries add, and a lower degree's is a part of a higher's.
+A row is a = (basis at z, linear columns - origin, y - origin), and a fit's residual there is -v'a, where
+v = (coefficients, slopes, -1). The summary holds sum w a a' and, for fixed effects, each level's sum w a and the
+levels' own normal matrix. Summaries add, and a lower degree's is a part of a higher's.
 """
 
-from contextlib import nullcontext
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import scipy.sparse as sp
 
-from sosreg.limits import require_memory
-from sosreg.polynomials import Box, chebyshev
-from sosreg.polynomials.monomials import basis_size
-from sosreg.regression.tables.table import Level, Table
-from sosreg.solvers.levels import Levels, level_solver
-from sosreg.threads import single_thread
-
-WORTH_THREADS = 150  # coefficients; a narrower product is no faster on several threads
-
-
-def levels_of(table: Table) -> Levels | None:
-    if not table.factors:
-        return None
-    return Levels(np.column_stack([f.codes for f in table.factors]), tuple(len(f.levels) for f in table.factors))
-
-
-def row_vectors(table: Table, part: slice, box: Box, degree: int, origin: np.ndarray) -> np.ndarray:
-    """The vectors a of some rows, as columns."""
-    assert table.y is not None
-    block, n = table.block(part), box.n_features
-    size = basis_size(n, degree)
-    vectors = np.empty((size + len(origin), len(block)))
-    chebyshev.design(box.to_unit(block[:, :n]), degree, out=vectors[:size])
-    vectors[size:-1], vectors[-1] = block[:, n:].T, table.y[part]
-    vectors[size:] -= origin[:, None]
-    return vectors
+from sosreg.polynomials import LEVELS, Basis, Box, Logarithms, chebyshev
+from sosreg.regression.fitting.design import Design
+from sosreg.regression.fitting.gradient_rows import GradientRows, equation_weights
+from sosreg.regression.fitting.level_totals import LevelTotals
+from sosreg.regression.fitting.moments import Moments
+from sosreg.regression.tables.table import Table
 
 
 @dataclass(frozen=True)
 class RowSummary:
-    box: Box
-    degree: int
+    box: Box  # in the user's units; all else is in the polynomial's
+    logarithms: Logarithms
+    design: Design
     n_rows: int
-    origin: np.ndarray  # near the means of the linear columns and y, so that their squares do not cancel
-    moments: np.ndarray
-    levels: tuple[tuple[Level, ...], ...]
-    level_totals: np.ndarray
-    level_normal: sp.csr_array | None
+    extent: np.ndarray  # (2, n_features): the least and the greatest value of each feature
+    moments: Moments
+    levels: LevelTotals | None
+    gradients: dict[int, GradientRows]  # by numeric column, where any slope is observed
 
     @classmethod
-    def of(cls, table: Table, box: Box, degree: int) -> "RowSummary":
-        """The summary of one or more rows that are finite, in the box and of positive weight."""
-        assert table.y is not None
-        weights, levels = table.weights, levels_of(table)
-        origin = np.array([_centre(column, weights) for column in [*table.numbers[box.n_features :], table.y]])
-        width, n_levels = basis_size(box.n_features, degree) + len(origin), sum(levels.sizes) if levels else 0
-        require_memory(24 * n_levels * width, f"Fixed effects with {n_levels:,} levels", "Lower `degree`")
-        moments, totals, normal = np.zeros((width, width)), np.zeros((n_levels, width)), None
-        for part in chebyshev.chunks(len(table), width):
-            vectors = row_vectors(table, part, box, degree, origin)
-            if weights is not None:
-                vectors *= np.sqrt(weights[part])
-            with single_thread() if width < WORTH_THREADS else nullcontext():
-                moments += vectors @ vectors.T
-            if levels:  # the first basis function is 1, so the first vector holds the weights' roots
-                present, codes = np.unique(levels.columns[part], return_inverse=True)
-                chunk = Levels(codes.reshape(len(vectors[0]), -1), (len(present),))
-                totals[present] += chunk.weighted(vectors[0]) @ vectors.T
-        if levels:
-            normal = levels.weighted(np.ones(len(table)) if weights is None else weights) @ levels.indicators
-        return cls(box, degree, len(table), origin, moments, tuple(f.levels for f in table.factors), totals, normal)
+    def of(cls, table: Table, box: Box, degree: int, logarithms: Logarithms = LEVELS) -> "RowSummary":
+        """The summary of one or more rows of positive weight, with any logarithms already taken."""
+        design = Design.around(table, logarithms.box(box), Basis.full(box.n_features, degree))
+        features = table.numbers[: box.n_features]
+        extent = np.array([(column.min(), column.max()) for column in features], dtype=float).T
+        moments, levels = _sum_rows(table, design)
+        return cls(box, logarithms, design, len(table), extent, moments, levels, GradientRows.of(table, design))
+
+    def reweighted(self, table: Table, degree: int) -> "RowSummary":
+        """The summary of the same rows, with another y and other weights."""
+        design = replace(self.design, basis=self.basis_of(degree))
+        moments, levels = _sum_rows(table, design)
+        return replace(self, design=design, moments=moments, levels=levels)
 
     @property
-    def sizes(self) -> list[int]:
-        return [len(levels) for levels in self.levels]
+    def basis(self) -> Basis:
+        return self.design.basis
+
+    @property
+    def degree(self) -> int:
+        return self.basis.degree
+
+    def basis_of(self, degree: int) -> Basis:
+        return Basis.full(self.box.n_features, degree)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.moments.matrix[0, 0])
 
     def moved(self, origin: np.ndarray) -> "RowSummary":
         """The same rows, measured from another origin."""
-        shift, tail = self.origin - origin, slice(-len(origin), None)
-        moments, totals = self.moments.copy(), self.level_totals.copy()
-        moments[:, tail] += moments[:, :1] * shift
-        moments[tail] += shift[:, None] * moments[:1]
-        totals[:, tail] += totals[:, :1] * shift
-        return replace(self, origin=origin, moments=moments, level_totals=totals)
+        shift = self.design.origin - origin
+        return replace(
+            self,
+            design=replace(self.design, origin=origin),
+            moments=self.moments.shifted(shift),
+            levels=self.levels.shifted(shift) if self.levels else None,
+        )
 
     def __add__(self, other: "RowSummary") -> "RowSummary":
-        share = other.moments[0, 0] / (self.moments[0, 0] + other.moments[0, 0])
-        parts = [each.moved(self.origin + share * (other.origin - self.origin)) for each in (self, other)]
-        joined = replace(parts[0], n_rows=self.n_rows + other.n_rows, moments=parts[0].moments + parts[1].moments)
-        if not self.levels:
-            return joined
-        levels = tuple(tuple(dict.fromkeys(mine + theirs)) for mine, theirs in zip(self.levels, other.levels))
-        place = {key: i for i, key in enumerate((f, level) for f, each in enumerate(levels) for level in each)}
-        totals, normal = np.zeros((len(place), len(self.moments))), sp.csr_array((len(place),) * 2)
-        for part in parts:
-            places = np.array([place[f, level] for f, each in enumerate(part.levels) for level in each])
-            spread = Levels(places[:, None], (len(place),)).indicators
-            totals[places] += part.level_totals
-            normal += spread.T @ part.level_normal @ spread
-        return replace(joined, levels=levels, level_totals=totals, level_normal=normal.tocsr())
+        if self.logarithms != other.logarithms:
+            raise ValueError("`log_x` or `log_y` has changed since the earlier rows; restore it, or call `fit`.")
+        share = other.total_weight / (self.total_weight + other.total_weight)
+        origin = self.design.origin + share * (other.design.origin - self.design.origin)
+        first, second = self.moved(origin), other.moved(origin)
 
-    @cached_property
-    def level_fits(self) -> np.ndarray:
-        """The intercepts that fit each part of a best, of shape (all levels, len(a))."""
-        return level_solver(self.level_normal, self.sizes)(self.level_totals) if self.levels else self.level_totals
+        gradients = dict(first.gradients)
+        for column, rows in second.gradients.items():
+            gradients[column] = gradients[column] + rows if column in gradients else rows
+        ends = np.concatenate([first.extent, second.extent])
+        return replace(
+            first,
+            n_rows=first.n_rows + second.n_rows,
+            extent=np.array([ends.min(axis=0), ends.max(axis=0)]),
+            moments=first.moments + second.moments,
+            levels=first.levels + second.levels if first.levels and second.levels else None,
+            gradients=gradients,
+        )
+
+    def places(self, degree: int) -> np.ndarray:
+        """The entries of a that a fit of this degree uses."""
+        tail = np.arange(self.basis.size, self.design.width)
+        return np.concatenate([self.basis.embedding(self.basis_of(degree)), tail])
 
     @cached_property
     def mean_products(self) -> np.ndarray:
         """The mean of a a', once each level has its own intercept, and the intercepts sum to 0 over the rows."""
-        products = self.moments / self.moments[0, 0]
+        products = self.moments.matrix / self.total_weight
         if self.levels:
-            products += np.outer(products[0], products[0]) - self.level_totals.T @ self.level_fits / self.moments[0, 0]
+            products += np.outer(products[0], products[0]) - self.levels.explained() / self.total_weight
         return products
+
+    @cached_property
+    def mean_root(self) -> np.ndarray:
+        """A root of `mean_products`, as accurate as the rows allow."""
+        root = self.levels.root_within(self.moments.root) if self.levels else self.moments.root
+        return np.asarray(root / np.sqrt(self.total_weight))
+
+    def products(self, degree: int) -> np.ndarray:
+        """The form in v that a fit of this degree minimises: `mean_products`, and the observed gradients' part."""
+        used = self.places(degree)
+        products = self.mean_products
+        if len(used) < len(products):
+            products = products[np.ix_(used, used)]
+        for root in self._gradient_roots(used):
+            products = products + root.T @ root
+        return products
+
+    def root(self, degree: int) -> np.ndarray:
+        """A root of `products`."""
+        used = self.places(degree)
+        return np.concatenate([self.mean_root[:, used], *self._gradient_roots(used)])
+
+    def _gradient_roots(self, used: np.ndarray) -> list[np.ndarray]:
+        if not self.gradients:
+            return []
+        observed = list(self.gradients.values())
+        roots = [rows.root[:, used] / np.sqrt(self.total_weight) for rows in observed]
+        n_intercepts = sum(self.levels.sizes) - len(self.levels.sizes) if self.levels else 0
+        weights = equation_weights(
+            roots=[self.mean_root[:, used], *roots],
+            counts=np.array([self.n_rows - n_intercepts, *(rows.count for rows in observed)]),
+            shares=np.array([self.total_weight, *(rows.total_weight for rows in observed)]) / self.total_weight,
+        )
+        return [np.sqrt(weight) * root for weight, root in zip(weights[1:], roots)]
+
+    def mean_square(self, v: np.ndarray, degree: int) -> float:
+        """The mean squared residual of y."""
+        used = self.places(degree)
+        if self.moments.resolved is not None:
+            return float(np.sum((self.mean_root[:, used] @ v) ** 2))
+        padded = np.zeros(self.design.width)
+        padded[used] = v
+        return max(float(padded @ self.mean_products @ padded), 0.0)
 
     @property
     def level(self) -> float:
         """The mean of y."""
-        return float(self.origin[-1] + self.mean_products[0, -1])
+        return float(self.design.origin[-1] + self.mean_products[0, -1])
 
     @property
     def spread(self) -> float:
         """The standard deviation of y within levels."""
-        return float(np.sqrt(max(self.mean_products[-1, -1] - self.mean_products[0, -1] ** 2, 0)))
+        return float(np.sqrt(self.variances_within[-1]))
+
+    @property
+    def variances(self) -> np.ndarray:
+        """Of each entry of a."""
+        return _variances(self.moments.matrix)
+
+    @property
+    def variances_within(self) -> np.ndarray:
+        """Of each entry of a, once each level has its own intercept."""
+        return _variances(self.mean_products)
 
 
-def _centre(column: np.ndarray, weights: np.ndarray | None) -> float:
-    """The mean; for a constant column, exactly its value."""
-    mean = column.mean(dtype=float) if weights is None else weights @ column / weights.sum()
-    return min(max(float(mean), float(column.min())), float(column.max()))
+def _variances(products: np.ndarray) -> np.ndarray:
+    means = products[0] / products[0, 0]
+    return np.maximum(products.diagonal() / products[0, 0] - means**2, 0.0)
+
+
+def _sum_rows(table: Table, design: Design) -> tuple[Moments, LevelTotals | None]:
+    def weighted_blocks() -> Iterator[np.ndarray]:
+        for part in chebyshev.chunks(len(table), design.width):
+            vectors = design.vectors(table, part)
+            if table.weights is not None:
+                vectors *= np.sqrt(table.weights[part])
+            yield vectors.T
+
+    levels = LevelTotals.of(table, design) if table.factors else None
+    return Moments.of(weighted_blocks, design.width), levels

@@ -1,21 +1,26 @@
 """An estimator's parameters, checked, and their meaning for a particular table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from sosreg.checks import whole
-from sosreg.polynomials.box import Box, Feature, interval, locate
+from sosreg.polynomials import Logarithms
+from sosreg.polynomials.box import Box, Feature, interval
 from sosreg.regression.fitting.losses import LOSSES, Loss, loss_named
-from sosreg.regression.tables.table import Columns
-from sosreg.shapes import Shape, as_shapes
+from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.scales import LogX, in_logarithms, log_of_y, read_log_x, read_log_y, require_logarithms
+from sosreg.regression.function.continuation import EXTRAPOLATIONS
+from sosreg.regression.tables.table import Columns, Table
+from sosreg.shapes import Shape, Value, as_shapes
 from sosreg.solvers import SOLVERS
 
-EXTRAPOLATIONS = ("shape", "polynomial", "raise")
 NO_ROWS = "No row is left to fit: there are none, or every sample weight is zero."
+SLIGHT = 1e-2  # of half the box; a row further out than this is outside, whatever rounding put it there
 
 
 def penalty(name: str, value: Any) -> float:
@@ -30,7 +35,7 @@ def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
     return value
 
 
-def _fraction(name: str, value: Any) -> float:
+def fraction(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must be a number strictly between 0 and 1; got {value!r}.")
     return float(value)
@@ -44,7 +49,7 @@ def read_loss(name: Any, quantile: Any) -> Loss:
     if quantile is not None and not kind.takes_quantile:
         takers = [each.name for each in LOSSES.values() if each.takes_quantile]
         raise ValueError(f"`quantile` is for {takers} and no other loss; got loss={name!r} and quantile={quantile!r}.")
-    return loss_named(name, None if quantile is None else _fraction("quantile", quantile))
+    return loss_named(name, None if quantile is None else fraction("quantile", quantile))
 
 
 def _features(given: Any) -> tuple[Feature, ...]:
@@ -64,6 +69,8 @@ class Specification:
     solver: str
     tol: float | None
     max_iter: int | None
+    log_x: LogX = False
+    log_y: bool = False  # whether the loss is taken in log y
 
     @classmethod
     def of(cls, estimator: Any) -> "Specification":
@@ -75,20 +82,19 @@ class Specification:
         if not (estimator.box is None or isinstance(estimator.box, Box | Mapping)):
             raise ValueError(f"box must be a Box or {{feature: (low, high)}}; got {estimator.box!r}.")
         return cls(
-            as_shapes(estimator.shape),
-            estimator.box,
-            None if estimator.order is None else whole("order", estimator.order, 0),
-            loss,
-            _features(estimator.linear),
-            _features(estimator.fixed_effects),
-            solver,
-            None if estimator.tol is None else _fraction("tol", estimator.tol),
-            None if estimator.max_iter is None else whole("max_iter", estimator.max_iter, 1),
+            shapes=as_shapes(estimator.shape),
+            box=estimator.box,
+            order=None if estimator.order is None else whole("order", estimator.order, 0),
+            loss=loss,
+            linear=_features(estimator.linear),
+            fixed_effects=_features(estimator.fixed_effects),
+            solver=solver,
+            tol=None if estimator.tol is None else fraction("tol", estimator.tol),
+            max_iter=None if estimator.max_iter is None else whole("max_iter", estimator.max_iter, 1),
+            log_x=read_log_x(getattr(estimator, "log_x", False)),
+            # A logarithmic link already makes the polynomial the logarithm of the prediction.
+            log_y=read_log_y(getattr(estimator, "log_y", False)) and not loss.log_link,
         )
-
-    @property
-    def quantile(self) -> float | None:
-        return self.loss.level
 
     def _names(self, columns: Columns) -> tuple[str, ...] | None:
         """The names of the polynomial's features. Unnamed ones keep their numbers in X."""
@@ -101,11 +107,11 @@ class Specification:
         """A feature's position in the polynomial."""
         if isinstance(feature, str) and not columns.names and isinstance(self.box, Box) and self.box.names:
             return self.box.index(feature)
-        position = locate(feature, columns.names, columns.count)
+        position = columns.locate(feature)
         if position not in columns.polynomial:
             raise ValueError(
                 f"Column {feature!r} is in `linear` or `fixed_effects`, so it is outside the polynomial and can have "
-                "neither a shape nor a range."
+                "no shape, range or logarithm."
             )
         return columns.polynomial.index(position)
 
@@ -129,14 +135,61 @@ class Specification:
         axes = [self._axis(name, columns) for name in box.names] if box.names else range(count)
         return dict(zip(axes, zip(box.lower, box.upper)))
 
+    def logarithms_for(self, columns: Columns) -> Logarithms:
+        """The logged features by position in the polynomial, and whether the prediction is an exponential."""
+        if isinstance(self.log_x, bool):
+            offsets = dict.fromkeys(range(len(columns.polynomial)), 0.0) if self.log_x else {}
+        else:
+            offsets = {self._axis(feature, columns): offset for feature, offset in self.log_x}
+            if len(offsets) < len(self.log_x):
+                raise ValueError(f"A feature is listed twice in log_x: {[feature for feature, _ in self.log_x]}.")
+        return Logarithms(offsets, self.log_y or self.loss.log_link)
+
     def box_for(self, columns: Columns, extent: np.ndarray) -> Box:
-        """The box for rows of positive weight with this extent."""
-        ends = extent[:, : len(columns.polynomial)].copy()
-        for axis, given in self.given_ranges(columns).items():
-            ends[:, axis] = given
-        if (ends[0] > ends[1]).any():
+        """The box, in the user's units, for rows of positive weight with this extent."""
+        extent = extent[:, : len(columns.polynomial)]
+        lower, upper = extent.copy()
+        points = [shape.at for shape in self.shapes if isinstance(shape, Value)]
+        for feature, number in chain.from_iterable(points):
+            axis = self._axis(feature, columns)
+            lower[axis] = min(lower[axis], number)
+            upper[axis] = max(upper[axis], number)
+        for axis, ends in self.given_ranges(columns).items():
+            lower[axis], upper[axis] = ends
+        if (lower > upper).any():
             raise ValueError(NO_ROWS)
-        box = Box(ends[0], ends[1], self._names(columns))
+
+        box = Box(lower, upper, self._names(columns))
         if self.box is not None and np.isfinite(extent).all():
-            box.require_inside(extent[:, : box.n_features], "Widen `box`, or drop the rows outside it.")
+            box.require_inside(_without_rounding(extent, box), "Widen `box`, or drop the rows outside it.")
+        require_logarithms(box, self.logarithms_for(columns), [columns.key(i) for i in columns.polynomial])
         return box
+
+    def targets(self, table: Table) -> np.ndarray:
+        """y as the loss sees it."""
+        assert table.y is not None
+        return log_of_y(table.y) if self.log_y else np.asarray(table.y, dtype=float)
+
+    def scaled(self, columns: Columns, table: Table) -> Table:
+        """The rows with the features as the polynomial sees them, and y as the loss does."""
+        return in_logarithms(table, self.logarithms_for(columns), self.log_y)
+
+    def summarise(self, columns: Columns, table: Table, box: Box, degree: int) -> RowSummary:
+        """The summary of one or more rows of positive weight. They and the box are in the user's units."""
+        if table.gradients is not None and self.loss.needs_rows:
+            raise ValueError(f"`gradients` are fitted by least squares, not with loss={self.loss.name!r}.")
+        rows = self.scaled(columns, table)
+        if self.loss.needs_rows:
+            y = np.asarray(rows.y, dtype=float)
+            self.loss.check(y)
+            rows = replace(rows, y=self.loss.start(y, rows.weights))
+        return RowSummary.of(rows, box, degree, self.logarithms_for(columns))
+
+
+def _without_rounding(extent: np.ndarray, box: Box) -> np.ndarray:
+    """The extent, with the box's own end wherever it holds that end rounded to a shorter float."""
+    ends = np.array([box.lower, box.upper])
+    with np.errstate(over="ignore"):
+        is_rounded = (extent == ends.astype(np.float32)) | (extent == ends.astype(np.float16))
+    is_slight = np.abs(extent - ends) <= SLIGHT * box.scale
+    return np.where(is_rounded & is_slight, ends, extent)

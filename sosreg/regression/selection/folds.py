@@ -12,9 +12,8 @@ from sosreg.polynomials import Box, chebyshev
 from sosreg.regression.fitting.problem import Problem
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import Specification
-from sosreg.regression.function.model import Predictor
+from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.table import Columns, Table
-from sosreg.solvers.objective import pinball
 from sosreg.threads import single_thread
 
 DEFAULT_FOLDS = 3  # long folds test extrapolation; on trending data, 4 and 5 chose wilder fits
@@ -73,8 +72,8 @@ class Fold:
     ) -> "Fold":
         """Summarise the training rows once, at the highest degree, on the shared box or else on their own."""
         training = table.take(split[0])
-        summary = RowSummary.of(training, box or spec.box_for(columns, training.extent()), degree)
-        return cls(spec, columns, summary, None if spec.quantile is None else training, table.take(split[1]), rule)
+        summary = spec.summarise(columns, training, box or spec.box_for(columns, training.extent()), degree)
+        return cls(spec, columns, summary, training, table.take(split[1]), rule)
 
     def losses(self, degree: int, alphas: Sequence[float], roughly: bool) -> np.ndarray:
         """The mean validation loss at each penalty."""
@@ -84,10 +83,7 @@ class Fold:
             distinct, places = np.unique(np.multiply(alphas, degree > 1), return_inverse=True)
             predictors = [problem.estimate(alpha, roughly) for alpha in distinct]
             residuals = self._residuals(predictors)
-        if self.spec.quantile is None:
-            losses = residuals**2
-        else:
-            losses = np.abs(residuals) if self.spec.loss == "absolute_error" else pinball(residuals, self.spec.quantile)
+        losses = self.spec.loss.validation_values(residuals, np.zeros_like(residuals))
         return np.average(losses, axis=1, weights=self.validation.weights)[places]
 
     def _residuals(self, predictors: list[Predictor]) -> np.ndarray:

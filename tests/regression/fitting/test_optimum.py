@@ -43,7 +43,7 @@ SHAPES = [
     [Increasing(0, within={1: (1.5, 2.5)}), Bounded(upper=14, within={0: (1.2, 1.8)})],
     [Slope(0, lower=3), Bounded(lower=11, upper=18)],
     [Convex(), Concave(0)],
-    [Increasing(), Decreasing(0)],
+    [Increasing(0, 1), Decreasing(0)],
     [Slope(0, lower=2, upper=2), Convex(1)],
 ]
 
