@@ -10,7 +10,7 @@ def upgraded(old: Document) -> Document:
     """The same model, with the settings under which it predicts as it did."""
     parameters = old["parameters"]
     if parameters["extrapolation"] == "shape":
-        parameters = parameters | {"extrapolation": "shape"}
+        parameters = parameters | {"extrapolation": "faces"}
     polynomial = Polynomial(old["coefficients"], old["box"])
     fitted = {
         "columns": old["columns"] | {"levels_as_printed": True},

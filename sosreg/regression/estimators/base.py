@@ -13,7 +13,8 @@ from sosreg.polynomials import Box, Polynomial
 from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.estimators.state import State, solve  # noqa: F401
 from sosreg.regression.fitting.model import Diagnostics, Model
-from sosreg.regression.fitting.specification import EXTRAPOLATIONS, one_of
+from sosreg.regression.fitting.specification import one_of
+from sosreg.regression.function.continuation import EXTRAPOLATIONS
 from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.containers import is_lazy
 from sosreg.regression.tables.matching import adopt, read_rows
