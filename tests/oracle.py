@@ -96,27 +96,49 @@ def _matrices(shape, h, mean, spread):
                 yield 1, len(chosen), {(0, 0): (sign, chosen, -sign * bound * h[list(chosen)].prod() / spread)}
 
 
-def fit(X, y, degree, shapes, solver="CLARABEL", order=0, quantile=None, extra=None, weights=None):
-    """The fitted values. Features are given by position; `extra` holds columns with free coefficients."""
+def _loss(name, level, fitted, target, w):
+    """The mean loss. `level` is a quantile, or Huber's threshold."""
+    residuals = target - fitted
+    if name == "quantile":
+        return w @ cp.maximum(level * residuals, (level - 1) * residuals)
+    if name == "huber":
+        return w @ cp.huber(residuals, level)
+    if name == "expectile":
+        return 2 * w @ (level * cp.pos(residuals) ** 2 + (1 - level) * cp.neg(residuals) ** 2)
+    if name == "poisson":
+        return 2 * w @ (cp.exp(fitted) - cp.multiply(target, fitted))
+    assert name == "gamma"
+    return 2 * w @ (cp.multiply(target, cp.exp(-fitted)) + fitted)
+
+
+def fit(X, y, degree, shapes, solver="CLARABEL", order=0, quantile=None, extra=None, weights=None, loss=None):
+    """The fitted values. Features are given by position; `extra` holds columns with free coefficients.
+
+    `loss` is a name and its level, such as ("huber", 0.5). For "poisson" and "gamma" the shapes are those of the
+    fit's logarithm.
+    """
+    name, level = loss or ("quantile" if quantile else "squared_error", quantile)
+    has_log_link = name in ("poisson", "gamma")
+    mean, spread = (0.0, 1.0) if has_log_link else (y.mean(), y.std())
     center, h, n = (X.max(axis=0) + X.min(axis=0)) / 2, np.ptp(X, axis=0) / 2, X.shape[1]
     A = monomials((X - center) / h, degree)
-    size, target = A.shape[1], (y - y.mean()) / y.std()
+    size, target = A.shape[1], (y - mean) / spread
     A = A if extra is None else np.hstack([A, extra])
     w = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     theta = cp.Variable(A.shape[1])
-    if quantile is None:
+    if name == "squared_error":
         R = np.linalg.qr(np.column_stack([A, target]) * np.sqrt(w)[:, None], mode="r")
-        loss = cp.sum_squares(R[:, :-1] @ theta - R[:, -1])
+        objective = cp.sum_squares(R[:, :-1] @ theta - R[:, -1])
     else:
-        residuals = target - A @ theta
-        loss = w @ cp.maximum(quantile * residuals, (quantile - 1) * residuals)
+        objective = _loss(name, level / spread if name == "huber" else level, A @ theta, target, w)
     constraints = []
     for shape in shapes:
         region = np.tile([-1.0, 1.0], (n, 1))
         for axis, ends in shape.within:
             region[axis] = np.clip((np.array(ends) - center[axis]) / h[axis], -1, 1)
-        for side, drop, terms in _matrices(shape, h, y.mean(), y.std()):
+        for side, drop, terms in _matrices(shape, h, mean, spread):
             r = max(order, (degree - drop + 1) // 2)
             constraints.append(_semidefinite(theta[:size], n, degree, side, terms, r, region))
-    cp.Problem(cp.Minimize(loss), constraints).solve(solver=solver)
-    return y.mean() + y.std() * (A @ theta.value)
+    cp.Problem(cp.Minimize(objective), constraints).solve(solver=solver)
+    fitted = mean + spread * (A @ theta.value)
+    return np.exp(fitted) if has_log_link else fitted
