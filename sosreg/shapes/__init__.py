@@ -16,6 +16,7 @@ from sosreg.shapes.catalogue import (
     Supermodular,
     Value,
 )
+from sosreg.shapes.comparison import Above, Below
 from sosreg.shapes.inequality import Inequality
 from sosreg.shapes.kinds import CurvatureBound, FixedValue, MixedBound, NormBound, SlopeBound, ValueBound
 from sosreg.shapes.logarithmic import ElasticitySum, LevelCurvature
@@ -24,6 +25,8 @@ from sosreg.shapes.shape import Shape
 
 __all__ = [
     "SHAPES",
+    "Above",
+    "Below",
     "Bounded",
     "Concave",
     "Convex",

@@ -12,6 +12,7 @@ import numpy as np
 from sosreg.polynomials import Box, Logarithms
 from sosreg.polynomials.basis import Axes
 from sosreg.polynomials.box import Feature
+from sosreg.shapes.comparison import Above, Below
 from sosreg.shapes.inequality import Inequality
 from sosreg.shapes.kinds import CurvatureBound, FixedValue, MixedBound, NormBound, SlopeBound, ValueBound
 from sosreg.shapes.logarithmic import ElasticitySum
@@ -180,4 +181,4 @@ class Value(Shape):
 
 
 _ALL = Convex, Concave, Curvature, Increasing, Decreasing, Slope, Lipschitz, Bounded, Supermodular, Submodular
-SHAPES: dict[str, type[Shape]] = {shape.__name__: shape for shape in (*_ALL, Homogeneous, Value)}
+SHAPES: dict[str, type[Shape]] = {shape.__name__: shape for shape in (*_ALL, Homogeneous, Value, Above, Below)}

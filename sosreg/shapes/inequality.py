@@ -12,7 +12,7 @@ from fractions import Fraction
 from math import inf
 from typing import Any, ClassVar, NamedTuple
 
-from sosreg.polynomials import Box
+from sosreg.polynomials import Box, Polynomial
 from sosreg.polynomials.basis import Axes
 from sosreg.polynomials.logarithms import Logarithms
 
@@ -79,6 +79,11 @@ class Inequality(ABC):
         """1 or -1 if this makes the slope in the feature cross `bound` only upwards, or only downwards; else 0."""
         return 0
 
+    @property
+    def slope_axis(self) -> int | None:
+        """The feature whose slope alone this bounds."""
+        return None
+
     def row_sizes(self, h: Sequence[float]) -> list[float] | None:
         """The sizes to expect of M's diagonal, if they do not follow from the spread of y."""
         return None
@@ -86,6 +91,11 @@ class Inequality(ABC):
     def inner_slopes(self) -> dict[int, float]:
         """The slopes of a plane that lies well inside, if `ranges` do not tell."""
         return {}
+
+    @property
+    def reference(self) -> Polynomial | None:
+        """What is subtracted from the polynomial before M is taken of it."""
+        return None
 
     @property
     def is_equation(self) -> bool:

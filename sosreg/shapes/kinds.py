@@ -82,6 +82,10 @@ class SlopeBound(DerivativeBound):
     def quantity(self, names: str) -> str:
         return f"slope in {names}"
 
+    @property
+    def slope_axis(self) -> int:
+        return self.features[0]
+
     def in_logarithms(self, logarithms: Logarithms) -> list[Inequality]:
         if not self.is_sign:
             _require_levels(self, logarithms)

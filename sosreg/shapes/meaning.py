@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from math import inf, isclose
 
+import numpy as np
+
 from sosreg.polynomials import Box
 from sosreg.polynomials.logarithms import LEVELS, Logarithms
 from sosreg.shapes.inequality import Inequality
@@ -28,6 +30,22 @@ def inequalities(shapes: Iterable[Shape], box: Box, logarithms: Logarithms = LEV
         if not (each.implied and _is_redundant(each, stated, kept)):
             kept.append(each)
     return tuple(kept)
+
+
+def deciding_face(inequality: Inequality, sign: int, others: Iterable[Inequality]) -> tuple[int, int] | None:
+    """The face on which a slope comes nearest to its bound, if a curvature tells.
+
+    A convex function's slope in a feature is least where that feature is least. So the bound need only be proved on
+    that face, which has one feature fewer.
+    """
+    a, region = inequality.slope_axis, inequality.box
+    if a is None or region.lower[a] == region.upper[a]:
+        return None
+    for other in others:
+        bend = other.bend(a, inequality.bound(sign))
+        if bend and (other.box == region or other.box.contains(np.array([region.lower, region.upper])).all()):
+            return a, -sign * bend
+    return None
 
 
 def _require_not_falling(rising: Inequality, stated: list[Inequality]) -> None:

@@ -1,136 +1,165 @@
 """From shapes to the cones of a program, in variables of order 1.
 
-The polynomial's coefficients are  c = offset + scale * x.  The offset is the polynomial nearest to a flat one that
-the bounds allow. A coefficient's scale is its room: the spread of y, or less where a derivative below it is held
-between close bounds, and 0 where that derivative is pinned.
+The polynomial's coefficients are  c = offset + Z x.  The offset is the polynomial nearest to a flat one that the
+bounds allow. A coefficient's scale is its room: the spread of y, or less where a derivative below it is held between
+close bounds, and 0 where that derivative is pinned.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from math import inf, prod
+from typing import TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 
 from sosreg import solvers
 from sosreg.limits import require_memory
-from sosreg.polynomials import Box
-from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
+from sosreg.polynomials import LEVELS, Basis, Box, Logarithms
+from sosreg.polynomials.basis import Axes
 from sosreg.shapes import Shape, inequalities
-from sosreg.shapes.inequality import Axes
-from sosreg.solvers.program import Cone, Matrix
-from sosreg.sos.gram import PutinarSpace, putinar_space
-from sosreg.sos.matrices import MatrixInequality, matrix_inequalities
+from sosreg.shapes.inequality import Entry
+from sosreg.shapes.meaning import deciding_face
+from sosreg.solvers.program import Cone
+from sosreg.sos import equalities
+from sosreg.sos.constraint import POLYNOMIAL, TRANSFERS, Constraint
+from sosreg.sos.matrices import MatrixInequality
+from sosreg.sos.parametrisation import Parametrisation
 from sosreg.sos.presolve import Presolve, below, merged, nearest
-from sosreg.sos.proof import Proof
-from sosreg.symmetric import entries
+from sosreg.sos.proof import CONSTANT_ROUNDING
 
 SMALLER = "Lower `degree` or `order`, or use fewer features"
 BYTES_AN_ENTRY = 1000  # the bookkeeping for one entry of a matrix inequality
 
+Item = TypeVar("Item")
 
-def require_basis(n: int, degree: int, extra: int = 0) -> None:
+
+def require_basis(basis: Basis, extra: int = 0, _old: int = 0) -> None:
     """Refuse a polynomial whose normal equations alone would not fit in memory."""
-    count = basis_size(n, degree) + extra
-    require_memory(64 * count**2, f"A polynomial of degree {degree} in {n} features ({count:,} coefficients)", SMALLER)
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """A matrix inequality as a solver sees it: scaled, at an order, and without the rows that pins make zero."""
-
-    matrix: MatrixInequality
-    scaling: np.ndarray
-    live: np.ndarray  # a mask of rows
-    space: PutinarSpace
-
-    @cached_property
-    def side(self) -> int:
-        return int(self.live.sum())
-
-    @cached_property
-    def bare(self) -> Proof:
-        """The proof without any square."""
-        return Proof(self.scaling, self.space.order, ())
-
-    @cached_property
-    def _entries(self) -> np.ndarray:
-        a, b, _ = entries(self.matrix.side)
-        return np.flatnonzero(self.live[a] & self.live[b])
-
-    def values(self, c: np.ndarray) -> np.ndarray:
-        """The right side of the cone's equations for the polynomial with coefficients c."""
-        return self.bare.target(self.matrix, c)[:, self._entries].T.ravel()
-
-    def cone(self, offset: np.ndarray, scale: np.ndarray, n_variables: int) -> Cone:
-        """The cone in variables x: one for each coefficient with a scale, then some that it does not depend on."""
-        a, b, _ = entries(self.matrix.side)
-        weights = (self.matrix.terms[0] * self.scaling[a] * self.scaling[b])[self._entries].repeat(self.space.size)
-        operator: Matrix = self.matrix.operator(2 * self.space.order, self._entries)
-        free = np.flatnonzero(scale)
-        if isinstance(operator, np.ndarray):
-            padded = np.zeros((len(operator), n_variables))
-            np.multiply(operator[:, free], weights[:, None] * scale[free], out=padded[:, : len(free)])
-        else:
-            padded = sp.csr_array(operator[:, free] * weights[:, None] * scale[free])
-            padded.resize((len(weights), n_variables))
-        return Cone(self.space, self.side, padded, self.values(offset))
-
-    def proof(self, factors: Sequence[np.ndarray]) -> Proof:
-        """A solver's factors, in the plain bases and with every row."""
-        full = []
-        for F, norms in zip(factors, self.space.norms):
-            (count, size), rank = norms.shape, F.shape[-1]
-            plain = np.zeros((count, self.matrix.side, size, rank))
-            plain[:, self.live] = F.reshape(count, self.side, size, rank) * norms[:, None, :, None]
-            full.append(plain.reshape(count, self.matrix.side * size, rank))
-        return Proof(self.scaling, self.space.order, tuple(full))
+    if isinstance(basis, int):  # SHIM
+        basis, extra = Basis.full(basis, extra), _old
+    count = basis.size + extra
+    what = f"A polynomial of degree {basis.degree} in {basis.n_features} features ({count:,} coefficients)"
+    require_memory(64 * count**2, what, SMALLER)
 
 
 class Encoding:
-    """The polynomials of a degree on a box that have some shapes, for values near `level`, give or take `spread`."""
+    """The polynomials in a basis on a box that have some shapes, for values near `level`, give or take `spread`."""
 
     def __init__(
-        self, shapes: tuple[Shape, ...], box: Box, degree: int, order: int | None, level: float, spread: float
+        self,
+        shapes: tuple[Shape, ...],
+        box: Box,
+        basis: Basis,
+        order: int | None,
+        level: float,
+        spread: float,
+        logarithms: Logarithms = LEVELS,
     ) -> None:
-        self.shapes, self.box, self.degree, self.order = shapes, box, degree, order
-        self.level, self.spread = level, spread
-        require_basis(box.n_features, degree)
-        stated = inequalities(shapes, box)
-        self.matrices = matrix_inequalities(stated, box, degree)
-        count = sum(matrix.side * (matrix.side + 1) // 2 for matrix in self.matrices)
+        if isinstance(basis, int):  # SHIM
+            basis = Basis.full(box.n_features, basis)
+        self.shapes, self.box, self.basis, self.logarithms = shapes, box, basis, logarithms
+        self.order, self.level, self.spread = order, level, spread
+        require_basis(basis)
+        self.inequalities = inequalities(shapes, box, logarithms)
+        count = sum(len(each.signs()) * (len(each.features) + 1) ** 2 // 2 for each in self.inequalities)
         require_memory(BYTES_AN_ENTRY * count, f"Matrix inequalities with {count:,} entries", SMALLER)
-        self.presolve = presolve = Presolve(stated, box, degree)
 
+        self.presolve = Presolve(self.inequalities, box, basis)
         self._half_widths = box.scale.tolist()
-        self.bounds = {
-            axes: merged(each for each in ranges if each.inequality.box is box)
-            for axes, ranges in presolve.ranges.items()
-        } | {axes: (pin.value, pin.value) for axes, pin in presolve.pins.items()}
-        forced = [
-            abs(nearest(self.resting(axes), each.lower, each.upper) - self.resting(axes)) * self.stretch(axes)
-            for axes, ranges in presolve.ranges.items()
-            for each in ranges
+        self.bounds = self._bounds_on_the_whole_box()
+        self.unit = max([spread, *self._forced_sizes()]) or 1.0
+        offset = self.polynomial({axes: self._start(axes) for axes in self.bounds})
+        self._polynomials = Parametrisation.diagonal(POLYNOMIAL, offset, self._scales())
+
+        matrices = [
+            MatrixInequality(each, sign, box, basis, deciding_face(each, sign, self.inequalities))
+            for each in self.inequalities
+            for sign in each.signs()
         ]
-        self.unit = max([spread, *forced]) or 1.0
-        self.offset = self.polynomial({axes: nearest(self.resting(axes), *ends) for axes, ends in self.bounds.items()})
-        self.scale = np.full(len(self.offset), self.unit)
-        for axes in self.bounds:
-            if (width := self._width(axes)) < self.unit:
-                above = (monomial_basis(box.n_features, degree) >= self._exponent(axes)).all(axis=1)
-                self.scale[above] = np.minimum(self.scale[above], width)
-        self.free = np.flatnonzero(self.scale)
-        self.constraints = [self._constraint(matrix) for matrix in self.matrices]
-        self.open = [constraint for constraint in self.constraints if constraint.side]
+        self._zeros = equalities.vanishing(matrices)
+        if self._zeros:
+            self._polynomials = equalities.eliminate(self._polynomials, self._zeros)
+        self.constraints = [self._constraint(matrix) for matrix in matrices]
+        self.open = [constraint for constraint in self.constraints if constraint.parts]
+
+        self.parametrisation = self._polynomials
+        if n_transfers := sum(constraint.n_transfers for constraint in self.open):
+            self.parametrisation = self._polynomials.extended(TRANSFERS, np.ones(n_transfers))
+
+    def of_shapes(self, shapes: tuple[Shape, ...]) -> "Encoding":
+        return Encoding(shapes, self.box, self.basis, self.order, self.level, self.spread, self.logarithms)
+
+    def require_size(self, solver: str, n_extra: int = 0, has_rows: bool = False) -> None:
+        sizes = [(part.space, len(part.rows)) for constraint in self.open for part in constraint.parts]
+        solvers.require_size(solver, self.parametrisation.n_variables + n_extra, sizes, has_rows)
+
+    def cones(self, parametrisation: Parametrisation) -> tuple[Cone, ...]:
+        """The cones in the variables of this encoding's parametrisation, or of one that is made from it."""
+        if isinstance(parametrisation, int):  # SHIM
+            parametrisation = self.parametrisation.extended("x", np.ones(parametrisation - len(self.free)))
+        cones, first_transfer = [], 0
+        for constraint in self.open:
+            cones += constraint.cones(parametrisation, first_transfer)
+            first_transfer += constraint.n_transfers
+        return tuple(cones)
+
+    def by_constraint(self, by_cone: Iterable[Item]) -> list[list[Item]]:
+        """An item for each cone, grouped for each constraint, open or not."""
+        items = iter(by_cone)
+        return [list(islice(items, len(constraint.parts))) for constraint in self.constraints]
+
+    def binding(self, by_cone: Iterable[bool]) -> tuple[bool, ...]:
+        """For each proof, whether one of its cones binds."""
+        return tuple(map(any, self.by_constraint(by_cone)))
+
+    def nearest_allowed(self, c: np.ndarray) -> np.ndarray:
+        """The coefficients, with those that the equalities tie to the others computed afresh."""
+        return self._polynomials.coefficients(self._polynomials.variables(c)) if self._zeros else c
 
     def resting(self, axes: Axes) -> float:
         """A derivative of the flat polynomial."""
         return 0.0 if axes else self.level
 
     def stretch(self, axes: Axes) -> float:
-        """A derivative in z, over the same derivative in the user's units."""
+        """A derivative in z, over the same derivative in the polynomial's units."""
         return prod(self._half_widths[a] for a in axes)
+
+    def room(self, axes: Axes) -> float:
+        """The size to expect of a derivative in z, beyond what its bounds force."""
+        return min(self.unit, *map(self._width, [*below(axes), axes]))
+
+    def polynomial(self, derivatives: dict[Axes, float]) -> np.ndarray:
+        """The coefficients of a quadratic, from its derivatives at the center."""
+        c = np.zeros(self.basis.size)
+        c[0] = derivatives.get((), self.level)
+        given = [axes for axes, value in derivatives.items() if axes and value and self.basis.survives(axes)]
+        if given:
+            second = [4 if len(set(axes)) < len(axes) else 1 for axes in given]  # the second derivative of T_2 is 4
+            places = self.basis.places(np.array([self._exponent(axes) for axes in given]))
+            c[places] = [derivatives[axes] * self.stretch(axes) / each for axes, each in zip(given, second)]
+        return c
+
+    def _bounds_on_the_whole_box(self) -> dict[Axes, tuple[float, float]]:
+        bounds = {
+            axes: merged(each for each in limits if each.inequality.box == self.box)
+            for axes, limits in self.presolve.limits.items()
+        }
+        return bounds | {axes: (pin.value, pin.value) for axes, pin in self.presolve.pins.items()}
+
+    def _forced_sizes(self) -> Iterator[float]:
+        """How far from flat each bound forces the polynomial to be."""
+        for axes, limits in self.presolve.limits.items():
+            rest = self.resting(axes)
+            yield from (abs(nearest(rest, each.lower, each.upper) - rest) * self.stretch(axes) for each in limits)
+
+    def _scales(self) -> np.ndarray:
+        scales = np.full(self.basis.size, self.unit)
+        for axes in self.bounds:
+            if (width := self._width(axes)) < self.unit:
+                above = (self.basis.exponents >= self._exponent(axes)).all(axis=1)
+                scales[above] = np.minimum(scales[above], width)
+        return scales
 
     def _exponent(self, axes: Axes) -> np.ndarray:
         return np.bincount(np.array(axes, dtype=int), minlength=self.box.n_features)
@@ -139,49 +168,45 @@ class Encoding:
         lower, upper = self.bounds.get(axes, (-inf, inf))
         return (upper - lower) * self.stretch(axes)
 
-    def room(self, axes: Axes) -> float:
-        """The size to expect of a derivative in z, beyond what its bounds force."""
-        return min(self.unit, *map(self._width, [*below(axes), axes]))
+    def _start(self, axes: Axes) -> float:
+        """A derivative of the polynomial at x = 0, but for equalities."""
+        pin = self.presolve.known(axes)
+        return pin.value if pin else nearest(self.resting(axes), *self.bounds.get(axes, (-inf, inf)))
 
-    def polynomial(self, derivatives: dict[Axes, float]) -> np.ndarray:
-        """The coefficients of a quadratic, from its derivatives at the center in the user's units."""
-        c = np.zeros(basis_size(self.box.n_features, self.degree))
-        c[0] = derivatives.get((), self.level)
-        given = [axes for axes, value in derivatives.items() if value and 0 < len(axes) <= self.degree]
-        if given:
-            # The second derivative of T_2 is 4.
-            values = [
-                derivatives[axes] * self.stretch(axes) / (4 if len(set(axes)) < len(axes) else 1) for axes in given
-            ]
-            c[positions(np.array([self._exponent(axes) for axes in given]))] = values
-        return c
-
-    def coefficients(self, x: np.ndarray) -> np.ndarray:
-        c = self.offset.copy()
-        c[self.free] += self.scale[self.free] * x[: len(self.free)]
-        return c
-
-    def variables(self, c: np.ndarray) -> np.ndarray:
-        """The inverse of `coefficients`."""
-        return (c - self.offset)[self.free] / self.scale[self.free]
-
-    def require_size(self, solver: str, n_extra: int = 0, has_rows: bool = False) -> None:
-        sizes = [(constraint.space, constraint.side) for constraint in self.open]
-        solvers.require_size(solver, len(self.free) + n_extra, sizes, has_rows)
-
-    def cones(self, n_variables: int) -> tuple[Cone, ...]:
-        return tuple(constraint.cone(self.offset, self.scale, n_variables) for constraint in self.open)
+    def _is_known(self, entry: Entry) -> bool:
+        return all(self.presolve.known(axes) for _, axes in entry.terms)
 
     def _constraint(self, matrix: MatrixInequality) -> Constraint:
-        inequality, known = matrix.inequality, self.presolve.known
-        sizes, live = np.ones(matrix.side), np.ones(matrix.side, dtype=bool)
-        for row, (axes, lower, upper) in enumerate(inequality.ranges() if inequality.kind != "norm" else []):
-            pin, stretch = known(axes), self.stretch(axes)
-            live[row] = pin is None or pin.value != matrix.bound
-            start = pin.value if pin else nearest(self.resting(axes), *self.bounds[axes])
-            room = min(self.room(axes), (upper - lower) * stretch)
-            sizes[row] = max(abs(matrix.bound - start) * stretch, room) or abs(start) * stretch or self.unit
-        if all(axes is None or known(axes) for axes in matrix.derivatives):
+        inequality = matrix.inequality
+        sizes, live = np.empty(matrix.side), np.empty(matrix.side, dtype=bool)
+        for row, place in enumerate(matrix.diagonal.tolist()):
+            entry = matrix.entries[place]
+            start = entry.constant + sum(w * self._start(axes) * self.stretch(axes) for w, axes in entry.terms)
+            is_zero = abs(start) <= CONSTANT_ROUNDING / 2 * abs(entry.constant)
+            live[row] = not (is_zero and self._is_known(entry))
+            width = inequality.upper - inequality.lower or inf
+            room = sum(abs(w) * min(self.room(axes), width * self.stretch(axes)) for w, axes in entry.terms)
+            sizes[row] = max(0.0 if is_zero else abs(start), room) or abs(entry.constant) or self.unit
+        if inequality.reference is None and all(map(self._is_known, matrix.entries)):
             live[:] = False  # a constant matrix asks nothing of the solver
-        order = max(matrix.least_order, self.order or 0) if live.any() else 0
-        return Constraint(matrix, sizes**-0.5, live, putinar_space(self.box.n_features, order))
+        elif self._zeros:
+            if inequality.is_equation or equalities.is_fixed(matrix, self._polynomials):
+                live[:] = False
+            else:
+                matrix = equalities.divided(matrix, self._polynomials, self._zeros)
+        if not live.any():
+            matrix = replace(matrix, face=matrix.face if self._zeros else None)
+        scaling = np.array(inequality.row_sizes(self._half_widths) or sizes) ** -0.5
+        return Constraint(matrix, scaling, live, self.order or 0)
+
+    # SHIM below
+    degree = property(lambda self: self.basis.degree)
+    offset = property(lambda self: self.parametrisation.offset)
+    free = property(lambda self: self.parametrisation.free)
+    scale = property(lambda self: np.bincount(self.free, self.parametrisation.scale, len(self.offset)))
+
+    def coefficients(self, x: np.ndarray) -> np.ndarray:
+        return self.parametrisation.coefficients(x[: len(self.free)])
+
+    def variables(self, c: np.ndarray) -> np.ndarray:
+        return self.parametrisation.variables(c)

@@ -13,11 +13,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from sosreg.limits import require_memory
-from sosreg.polynomials import chebyshev
 from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
-from sosreg.solvers.program import Nodes, Stack
-
-LEJA_GRID = 2001
 
 
 def _product_map(basis: np.ndarray, degree: int, cosines: bool, sine_axis: int | None = None) -> sp.csr_array:
@@ -60,32 +56,14 @@ def gram_map(basis: ArrayLike) -> sp.csr_array:
     return _product_map(exponents.astype(np.intp), degree, cosines=False)
 
 
-def unisolvent_nodes(n: int, degree: int) -> np.ndarray:
-    """Points whose values determine a polynomial of the degree: its exponents, as indices into a Leja sequence."""
-    grid = np.cos(np.linspace(0, np.pi, LEJA_GRID))
-    sequence, distance = [], np.ones(LEJA_GRID)
-    for _ in range(degree + 1):
-        sequence.append(grid[distance.argmax()])
-        distance *= 2 * np.abs(grid - sequence[-1])
-    return np.array(sequence)[monomial_basis(n, degree)]
-
-
 @dataclass(frozen=True)
-class PutinarSpace:
-    """Putinar's certificates of one order. Nothing large is built until it is asked for.
-
-    Certificates use the plain bases. Solvers see each basis function times its `norms`, which makes the bases
-    orthonormal under the Chebyshev measure.
-    """
+class Putinar:
+    """Putinar's certificates of one order in n features. Nothing large is built until it is asked for."""
 
     n: int
     order: int
 
-    @property
-    def size(self) -> int:
-        return basis_size(self.n, 2 * self.order)
-
-    @property
+    @cached_property
     def dimensions(self) -> list[tuple[int, int]]:
         """The count and size of the Gram matrices in each stack: Q_0, then the Q_j."""
         return [(count, basis_size(self.n, degree)) for count, degree in self._degrees]
@@ -108,47 +86,7 @@ class PutinarSpace:
             for basis, axes in self.bases
         ]
 
-    @cached_property
-    def norms(self) -> list[np.ndarray]:
-        """For each stack, of shape (J, k): the root of 2 for each cosine or sine in a product."""
-        axis = np.arange(self.n)
-        return [np.sqrt([2.0 ** ((basis > 0) | (axis == j)).sum(axis=1) for j in axes]) for basis, axes in self.bases]
 
-    @cached_property
-    def stacks(self) -> tuple[Stack, ...]:
-        return tuple(
-            Stack(
-                len(norms),
-                len(basis),
-                (plain * (norms[:, :, None] * norms[:, None, :]).ravel()).tocsr(),
-                basis.sum(axis=1) + i,
-            )
-            for i, (plain, norms, (basis, _)) in enumerate(zip(self.plain_maps, self.norms, self.bases))
-        )
-
-    @cached_property
-    def inverse_normal(self) -> np.ndarray:
-        return np.linalg.inv(sum(stack.map @ stack.map.T for stack in self.stacks).toarray())  # type: ignore[union-attr]
-
-    @cached_property
-    def evaluation(self) -> np.ndarray:
-        """The map from Chebyshev coefficients to values at the nodes."""
-        return chebyshev.design(unisolvent_nodes(self.n, 2 * self.order), 2 * self.order).T
-
-    @cached_property
-    def nodes(self) -> Nodes:
-        angles = np.arccos(unisolvent_nodes(self.n, 2 * self.order))[:, None, :]
-
-        def waves(basis: np.ndarray, j: int | None) -> np.ndarray:
-            sine = np.arange(self.n) == j
-            return np.where(sine, np.sin((basis + 1) * angles), np.cos(basis * angles)).prod(axis=2)
-
-        values = [np.array([waves(basis, j) for j in axes]) for basis, axes in self.bases]
-        # The weights that give a polynomial's constant coefficient have the identity as their adjoint.
-        start = np.linalg.solve(self.evaluation.T, np.eye(self.size, 1)[:, 0])
-        return Nodes(tuple(v * norms[:, None] for v, norms in zip(values, self.norms)), start)
-
-
-@lru_cache(maxsize=32)
-def putinar_space(n: int, order: int) -> PutinarSpace:
-    return PutinarSpace(n, order)
+@lru_cache(maxsize=64)
+def putinar(n: int, order: int) -> Putinar:
+    return Putinar(n, order)

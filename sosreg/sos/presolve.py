@@ -1,8 +1,8 @@
-"""Find what the inequalities force to be an equality, and which of them contradict each other.
+"""Find the derivatives that the inequalities force to be constant, and the inequalities that contradict each other.
 
 An inequality that holds with equality on an open set leaves a solver no interior. Every such case here pins one
 derivative of the polynomial to a constant, everywhere. A pin fixes the coefficient of that derivative and zeroes all
-coefficients above it, so the equalities need no linear algebra, and a zero holds without rounding.
+coefficients above it, so it needs no linear algebra, and a zero holds without rounding.
 """
 
 from collections import defaultdict
@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosreg.polynomials import Box
-from sosreg.shapes.inequality import Axes, Inequality
+from sosreg.polynomials import Basis, Box
+from sosreg.polynomials.basis import Axes
+from sosreg.shapes import Inequality, NormBound
 
 SAME_LENGTH = 1e-14  # a gradient's least length counts as the Lipschitz constant when this close, relatively
 
@@ -28,7 +29,9 @@ class Pin(NamedTuple):
     causes: tuple[str, ...]
 
 
-class Range(NamedTuple):
+class Limit(NamedTuple):
+    """Bounds on a derivative, and the inequality that they come from."""
+
     lower: float
     upper: float
     inequality: Inequality
@@ -38,10 +41,10 @@ def conflict(causes: Iterable[str], advice: str = "Drop or loosen one of them.")
     return ShapeConflictError(f"These are at odds: {' and '.join(dict.fromkeys(causes))}. {advice}")
 
 
-def merged(ranges: Iterable[Range]) -> tuple[float, float]:
+def merged(limits: Iterable[Limit]) -> tuple[float, float]:
     """The tightest lower and upper bounds."""
     lower, upper = -inf, inf
-    for each in ranges:
+    for each in limits:
         lower, upper = max(lower, each.lower), min(upper, each.upper)
     return lower, upper
 
@@ -56,34 +59,38 @@ def below(axes: Axes) -> list[Axes]:
 
 
 class Presolve:
-    """The pins that some inequalities imply, for polynomials of a degree on a box."""
+    """The pins that some inequalities imply, for polynomials in a basis on a box."""
 
-    def __init__(self, inequalities: Sequence[Inequality], box: Box, degree: int) -> None:
-        self.box, self.degree = box, degree
-        self.ranges: dict[Axes, list[Range]] = defaultdict(list)
+    def __init__(self, inequalities: Sequence[Inequality], box: Box, basis: Basis) -> None:
+        self.box, self.basis = box, basis
+        self.limits: dict[Axes, list[Limit]] = defaultdict(list)
         for inequality in inequalities:
             for axes, lower, upper in inequality.ranges():
-                self.ranges[axes].append(Range(lower, upper, inequality))
+                self.limits[axes].append(Limit(lower, upper, inequality))
         self.pins: dict[Axes, Pin] = {}
-        for a in np.flatnonzero(box.lower == box.upper).tolist() if degree else []:
-            slope = nearest(0.0, *merged(self.ranges.get((a,), [])))
-            self.pins[a,] = Pin(slope, (f"the constant column {box.labels[a]!r} (give it a range in `box`)",))
+        self._survives: dict[Axes, bool] = {}
+        self._beyond_degree = Pin(0.0, (f"degree={basis.degree}",))
+        for a in np.flatnonzero(box.lower == box.upper).tolist():
+            if basis.survives((a,)):
+                slope = nearest(0.0, *merged(self.limits.get((a,), [])))
+                self.pins[a,] = Pin(slope, (f"the constant column {box.labels[a]!r} (give it a range in `box`)",))
 
         count = -1
         while count < len(self.pins):  # one pin may force others
             count = len(self.pins)
-            for axes, ranges in self.ranges.items():
-                self._compare(axes, ranges)
+            for axes, limits in self.limits.items():
+                self._compare(axes, limits)
             for inequality in inequalities:
-                if inequality.kind == "curvature":
-                    self._flatten_rows(inequality)
-                elif inequality.kind == "norm":
+                self._flatten_rows(inequality)
+                if isinstance(inequality, NormBound):
                     self._exhaust_norm(inequality)
 
     def known(self, axes: Axes) -> Pin | None:
         """The derivative's value, if it is forced to be one constant."""
-        if len(axes) > self.degree:
-            return Pin(0.0, (f"degree={self.degree}",))
+        if axes not in self._survives:
+            self._survives[axes] = self.basis.survives(axes)
+        if not self._survives[axes]:
+            return self._beyond_degree
         if not self.pins:
             return None
         for lower in below(axes):
@@ -98,26 +105,26 @@ class Presolve:
         elif known.value != value:
             raise conflict(causes + known.causes)
 
-    def _compare(self, axes: Axes, ranges: list[Range]) -> None:
+    def _compare(self, axes: Axes, limits: list[Limit]) -> None:
         """Set each lower bound on a derivative against each upper bound."""
         if known := self.known(axes):
-            for each in ranges:
+            for each in limits:
                 if not each.lower <= known.value <= each.upper:
                     raise conflict((each.inequality.source, *known.causes))
             return
-        for above, under in product(ranges, repeat=2):
+        for above, under in product(limits, repeat=2):
             if above.lower < under.upper:
                 continue
             causes: tuple[str, ...] = (above.inequality.source, under.inequality.source)
             overlap = self._overlap(above.inequality.box, under.inequality.box)
-            if overlap < 0:
+            if overlap >= 0 and above.lower > under.upper:
+                raise conflict(causes)
+            if overlap <= 0:
                 if not self._is_constant(axes):
                     continue
-                causes += (f"degree={self.degree}",)
+                causes += self._beyond_degree.causes
             if above.lower > under.upper:
                 raise conflict(causes)
-            if overlap == 0:
-                raise conflict(causes, "Their regions touch; leave a gap between them.")
             self._pin(axes, above.lower, causes)
 
     def _overlap(self, first: Box, second: Box) -> float:
@@ -130,18 +137,18 @@ class Presolve:
         return all(pin is not None and pin.value == 0 for pin in higher)
 
     def _flatten_rows(self, inequality: Inequality) -> None:
-        """A semidefinite matrix with a zero on its diagonal is zero along that row."""
-        for a in inequality.features if self.degree >= 2 else ():
-            known = self.known((a, a))
-            if known and known.value in (inequality.lower, inequality.upper):
-                for b in set(inequality.features) - {a}:
-                    self._pin((min(a, b), max(a, b)), 0.0, (inequality.source, *known.causes))
+        """Pin to 0 the rest of each row whose diagonal sits at its bound."""
+        for axes, lower, upper in inequality.ranges():
+            known = self.known(axes)
+            if known and known.value in (lower, upper):
+                for coupled in inequality.couplings(axes):
+                    self._pin(coupled, 0.0, (inequality.source, *known.causes))
 
-    def _exhaust_norm(self, inequality: Inequality) -> None:
+    def _exhaust_norm(self, inequality: NormBound) -> None:
         """If the slopes' own bounds use up the whole Lipschitz constant, each slope sits at its bound."""
         least, causes = {}, [inequality.source]
         for a in inequality.features:
-            everywhere = [each for each in self.ranges[a,] if each.inequality.box in (self.box, inequality.box)]
+            everywhere = [each for each in self.limits[a,] if each.inequality.box in (self.box, inequality.box)]
             known = self.known((a,))
             least[a] = known.value if known else nearest(0.0, *merged(everywhere))
             if least[a]:

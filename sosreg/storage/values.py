@@ -16,10 +16,10 @@ from sosreg.polynomials.basis import Basis
 from sosreg.polynomials.logarithms import Logarithms
 from sosreg.shapes import SHAPES, Shape
 from sosreg.sos.certificate import Certificate
-from sosreg.sos.proof import Proof
+from sosreg.sos.proof import Clique, Proof
 
 DTYPES = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "|b1"}  # by numpy's letter for the kind
-RECORDS: dict[str, type] = {"certificate": Certificate, "proof": Proof}  # dataclasses, written field by field
+RECORDS: dict[str, type] = {"certificate": Certificate, "proof": Proof, "clique": Clique}  # written field by field
 RECORD_NAMES = {kind: name for name, kind in RECORDS.items()}
 
 

@@ -6,7 +6,7 @@ from numpy.polynomial.chebyshev import Chebyshev
 
 from sosreg import gram_map, monomial_basis
 from sosreg.polynomials import chebyshev
-from sosreg.sos.gram import putinar_space
+from sosreg.sos.spaces import putinar_space
 
 RNG = np.random.default_rng(0)
 
