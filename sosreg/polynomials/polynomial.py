@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sosreg.polynomials import bernstein, chebyshev
-from sosreg.polynomials.basis import Basis
+from sosreg.polynomials.basis import Basis, Term
 from sosreg.polynomials.box import Box, Feature
 from sosreg.polynomials.factors import Factors
 from sosreg.polynomials.monomials import basis_size
@@ -124,13 +124,18 @@ class Polynomial:
         moved = self.basis.transform(self.coefficients, change_of_box(self.degree, self.box, box))
         return Polynomial(moved, box, self.basis)
 
+    def split(self) -> list[tuple[Term, np.ndarray]]:
+        """Summands, as each term's coefficients in its own features. What terms share goes to the first."""
+        left = np.append(self.coefficients, 0.0)  # the last stands for exponents that the basis lacks
+        summands = []
+        for term in self.basis.terms:
+            places = self.basis.places(self.basis.term_exponents(term))
+            summands.append((term, left[places]))
+            left[places] = 0.0
+        return summands
+
     def enclosure(self) -> tuple[float, float]:
         """Quick lower and upper bounds on the box; `sosreg.bounds` gives tight ones."""
-        left = np.append(self.coefficients, 0.0)  # the last stands for exponents that the basis lacks
-        low = high = 0.0
-        for term in self.basis.terms:  # each takes the coefficients that no earlier term has taken
-            places = self.basis.places(self.basis.term_exponents(term))
-            ends = bernstein.enclosure(left[places], len(term.features), term.degree)
-            low, high = low + float(ends[0]), high + float(ends[1])
-            left[places] = 0.0
+        ends = [bernstein.enclosure(own, len(term.features), term.degree) for term, own in self.split()]
+        low, high = np.sum(ends, axis=0).tolist()
         return low, high

@@ -21,7 +21,7 @@ from sosreg.symmetric import entries
 
 POLYNOMIAL, TRANSFERS = "polynomial", "transfers"  # blocks of the parametrisation
 
-Factors = Sequence[Sequence[np.ndarray]]  # a solver's Gram factors, for each cone and each of its stacks
+GramFactors = Sequence[Sequence[np.ndarray]]  # a solver's Gram factors, for each cone and each of its stacks
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Constraint:
         cliques = tuple(part.clique for part in self.parts if part.clique)
         order = max((clique.order for clique in cliques), default=0)
         self.bare = Proof(scaling, order, (), 0.0, cliques, matrix.face, matrix.divisors)  # without any square
+
+    side = property(lambda self: len(self.parts))  # SHIM
 
     @cached_property
     def _places(self) -> list[np.ndarray]:
@@ -96,7 +98,7 @@ class Constraint:
         pieces = zip(self.parts, np.split(L, cuts), np.split(offset[places] * is_first, cuts))
         return [Cone(part.space, len(part.rows), rows, constants) for part, rows, constants in pieces]
 
-    def proof(self, factors: Factors) -> Proof:
+    def proof(self, factors: GramFactors) -> Proof:
         """The proof that a solver's factors for these cones make, in the plain bases."""
         plain = []
         for part, stacks in zip(self.parts, factors):

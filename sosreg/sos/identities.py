@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import sympy
 
-from sosreg.polynomials import Polynomial, chebyshev
-from sosreg.polynomials.monomials import along_axes
+from sosreg.polynomials import Basis, Polynomial, chebyshev
 from sosreg.polynomials.symbolic import box_symbols, power_expression, to_expression
 from sosreg.sos.matrices import MatrixInequality
 from sosreg.sos.proof import Proof
@@ -47,29 +46,37 @@ def _second_kind(degree: int) -> np.ndarray:
 
 def identity(polynomial: Polynomial, matrix: MatrixInequality, proof: Proof) -> Identity:
     region, m = matrix.inequality.box, matrix.side
-    symbols, n = box_symbols(region), region.n_features
+    symbols = box_symbols(region)
     directions = [sympy.Dummy(f"v{a}") for a in range(m)] if m > 1 else []
     v = directions or [sympy.S.One]
     lines = [(float(center), float(scale)) for center, scale in region.exact_map()]
 
     def form(columns: np.ndarray) -> sympy.Expr:
-        degree = max(matrix.own_degree, 2 * proof.order)
-        parts = (to_expression(column, degree, region, symbols) for column in columns.T)
+        basis = proof.basis(matrix)
+        full = Basis.full(basis.n_features, basis.degree)
+        padded = np.zeros((full.size, columns.shape[1]))
+        padded[full.embedding(basis)] = columns
+        parts = (to_expression(column, basis.degree, region, symbols) for column in padded.T)
         return sympy.Add(*((1 if a == b else 2) * v[a] * v[b] * part for a, b, part in zip(*entries(m)[:2], parts)))
 
     terms = []
-    for (basis, axes), stack in zip(proof.space(matrix).bases, proof.factors):
-        degree = int(basis.max())
-        to_powers = [chebyshev.to_user_powers(degree, *line).astype(float) for line in region.exact_map()]
-        for j, wide in zip(axes, stack):
-            F = np.transpose(np.linalg.qr(wide.T, mode="r"))  # the same Gram matrix, from no more squares than its side
-            maps = [each @ _second_kind(degree) if i == j else each for i, each in enumerate(to_powers)]
-            powers = along_axes(F.reshape(m, len(basis), -1).swapaxes(0, 1), degree, maps)[:, :, F.any(axis=0)]
-            # A square is linear in the directions: list its terms as powers of the features and one direction.
-            exponents = np.hstack([np.tile(basis, (m, 1)), np.repeat(np.eye(m, dtype=int), len(basis), axis=0)])
-            squares = [
-                power_expression(q.ravel(), exponents[:, : n + len(directions)], symbols + directions) for q in powers.T
-            ]
-            terms.append((sympy.S.One if j is None else 1 - ((symbols[j] - lines[j][0]) / lines[j][1]) ** 2, squares))
+    for clique, stacks in proof.squares(matrix):
+        features, rows = clique.features or (0,), len(clique.rows)
+        variables = [symbols[a] for a in features] + [v[row] for row in clique.rows]
+        for (basis, axes), stack in zip(clique.putinar.bases, stacks):
+            degree = int(basis.max())
+            to_powers = [chebyshev.to_user_powers(degree, *region.exact_map()[a]).astype(float) for a in features]
+            for j, wide in zip(axes, stack):
+                F = np.transpose(np.linalg.qr(wide.T, mode="r"))  # the same Gram matrix, from fewer squares
+                maps = [each @ _second_kind(degree) if i == j else each for i, each in enumerate(to_powers)]
+                by_function = F.reshape(rows, len(basis), -1).swapaxes(0, 1)
+                powers = Basis.full(len(features), degree).transform(by_function, maps)[:, :, F.any(axis=0)]
+                # A square is linear in the directions: list its terms as powers of the features and one direction.
+                exponents = np.hstack([np.tile(basis, (rows, 1)), np.repeat(np.eye(rows, dtype=int), len(basis), 0)])
+                squares = [power_expression(q.ravel(), exponents, variables) for q in powers.T]
+                a = None if j is None else features[j]
+                terms.append(
+                    (sympy.S.One if a is None else 1 - ((symbols[a] - lines[a][0]) / lines[a][1]) ** 2, squares)
+                )
     target = proof.target(matrix, polynomial.coefficients)
     return Identity(str(matrix), form(target), terms, form(proof.remainder(matrix, target)), directions)

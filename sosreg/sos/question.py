@@ -9,7 +9,7 @@ import numpy as np
 from sosreg import solvers
 from sosreg.polynomials import chebyshev
 from sosreg.solvers.program import Cone, n_equations
-from sosreg.sos.constraint import POLYNOMIAL, TRANSFERS, Constraint, Factors
+from sosreg.sos.constraint import POLYNOMIAL, TRANSFERS, Constraint, GramFactors
 from sosreg.sos.exact import fractions
 from sosreg.sos.margin import maximise_margin
 from sosreg.sos.matrices import MatrixInequality
@@ -57,14 +57,13 @@ class Question:
         direction = np.linalg.eigh(M.astype(float))[1][:, 0]
         sizes = (matrix.magnitudes(self.c) + np.abs(matrix.formula.constants))[place]
         weights = np.abs(direction) * self.scaling
-        if fractions(direction) @ M @ fractions(direction) >= -Fraction(
-            COEFFICIENT_ROUNDING * weights @ sizes @ weights
-        ):
+        least = fractions(direction) @ M @ fractions(direction)
+        if least >= -Fraction(COEFFICIENT_ROUNDING * weights @ sizes @ weights):
             return None
         region = matrix.inequality.box
         return region.clip(region.from_unit(point.z))
 
-    def attempts(self, order: int | None) -> Iterator[tuple[Constraint, list[Cone], Factors]]:
+    def attempts(self, order: int | None) -> Iterator[tuple[Constraint, list[Cone], GramFactors]]:
         """The solver's factors with the most slack, at the given order or at rising ones."""
         if not self.live.any():
             return
@@ -88,7 +87,7 @@ class Question:
         proof = constant_proof(self.matrix, self.scaling, self.c)
         return proof if is_constant and proof.holds(self.matrix, self.c) else None
 
-    def finished(self, constraint: Constraint, cones: list[Cone], factors: Factors) -> Proof | None:
+    def finished(self, constraint: Constraint, cones: list[Cone], factors: GramFactors) -> Proof | None:
         """A proof from an attempt: as it is, or polished if the matrix seems to touch zero."""
         proof = constraint.proof(factors)
         slack = self.slack(proof)

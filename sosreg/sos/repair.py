@@ -12,7 +12,7 @@ import numpy as np
 
 from sosreg.polynomials import Polynomial
 from sosreg.sos.certificate import Certificate
-from sosreg.sos.constraint import Constraint, Factors
+from sosreg.sos.constraint import Constraint, GramFactors
 from sosreg.sos.encoding import Encoding
 from sosreg.sos.proof import Proof, constant_proof
 
@@ -29,7 +29,7 @@ class Candidate:
     slack: np.ndarray
 
     @classmethod
-    def measure(cls, encoding: Encoding, c: np.ndarray, factors: Factors | None) -> "Candidate":
+    def measure(cls, encoding: Encoding, c: np.ndarray, factors: GramFactors | None) -> "Candidate":
         """`factors` are a solver's, for each cone. Without them, the proofs have no square."""
         c = encoding.nearest_allowed(c)
         proofs, slacks = [], [np.zeros(0)]

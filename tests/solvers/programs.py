@@ -8,7 +8,7 @@ from numpy.polynomial.chebyshev import chebder, chebvander
 from sosreg.polynomials.monomials import monomial_basis
 from sosreg.solvers.objective import Quadratic, QuantileRows
 from sosreg.solvers.program import Cone, Program
-from sosreg.sos.gram import putinar_space
+from sosreg.sos.spaces import putinar_space
 
 
 def derivative(n, degree, axes, order):

@@ -8,7 +8,7 @@ from sosreg.solvers.interior_point.packed import PackedMap
 from sosreg.solvers.splitting.layout import layout
 from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.projection import Projection
-from sosreg.sos.gram import putinar_space
+from sosreg.sos.spaces import putinar_space
 
 RNG = np.random.default_rng(0)
 
