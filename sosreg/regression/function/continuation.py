@@ -43,7 +43,7 @@ class Continuation:
         self.logarithms = logarithms
         rules = FaceRules(polynomial, Demands(inequalities), logarithms, flat)
         self.joint: TangentPlanes | Envelope | None = None
-        if False:  # SHIM until version 1 files load with "faces"
+        if extrapolation == "shape":
             self.joint = find_tangent_planes(rules)
             if not self.joint and (slack := slack_norms(rules)):
                 needed = [each for each in inequalities if each not in slack]

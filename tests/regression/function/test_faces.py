@@ -10,12 +10,17 @@ from sosreg import (
     Convex,
     Curvature,
     Decreasing,
+    Homogeneous,
     Increasing,
     Lipschitz,
     Slope,
     SOSRegressor,
     Supermodular,
+    Value,
 )
+from sosreg.polynomials import Basis, Box, Logarithms, Polynomial
+from sosreg.regression.function.continuation import Continuation, continues_everywhere
+from sosreg.shapes import inequalities
 from tests.measure import breach
 from tests.samples import wavy
 
@@ -68,7 +73,7 @@ def test_extrapolation_may_be_the_polynomial_or_an_error():
 @pytest.mark.parametrize("monotone", [[], [Increasing()]], ids=str)
 def test_convex_and_lipschitz_is_the_least_cone_envelope(monotone):
     X, y = wavy()
-    model = SOSRegressor(4, [Convex(), Lipschitz(constant=6), *monotone]).fit(X, y)
+    model = SOSRegressor(4, [Convex(), Lipschitz(constant=6), *monotone], extrapolation="faces").fit(X, y)
     box, p = model.box_, model.polynomial_
     for x in np.array([[4, 2], [3, 6], [-1, 5], [2.5, -2]]):
 
@@ -79,6 +84,7 @@ def test_convex_and_lipschitz_is_the_least_cone_envelope(monotone):
         assert model.predict([x])[0] == pytest.approx(best.fun, rel=1e-7)
 
 
+@pytest.mark.parametrize("extrapolation", ["shape", "faces"])
 @pytest.mark.parametrize(
     "shapes",
     [
@@ -92,12 +98,48 @@ def test_convex_and_lipschitz_is_the_least_cone_envelope(monotone):
     ],
     ids=str,
 )
-def test_shapes_hold_far_out_and_derivatives_are_those_of_predict(shapes):
+def test_shapes_hold_far_out_and_derivatives_are_those_of_predict(shapes, extrapolation):
     rng = np.random.default_rng(0)
-    model = SOSRegressor(3, shapes).fit(*wavy(n_features=3))
+    model = SOSRegressor(3, shapes, extrapolation=extrapolation).fit(*wavy(n_features=3))
     for shape in shapes:
         assert breach(model.predict, shape, [-5] * 3, [9] * 3, rng, 300) < 1e-10
     rows, steps = rng.uniform([0.5, 0, 0], [2.5, 4, 5], (40, 3)), 1e-5 * np.eye(3)
     for lower, higher in (model.predict, model.gradient), (model.gradient, model.hessian):
         differences = np.stack([(lower(rows + h) - lower(rows - h)) / 2e-5 for h in steps], axis=-1)
         np.testing.assert_allclose(higher(rows), differences, atol=1e-4)
+
+
+def test_a_convex_feature_takes_the_steepest_slope_on_its_face():
+    X = np.stack(np.meshgrid(GRID, GRID), axis=-1).reshape(-1, 2)
+    model = SOSRegressor(2, Convex(), extrapolation="faces").fit(X, (X[:, 0] + X[:, 1]) ** 2)
+    np.testing.assert_allclose(model.predict([[2, 0], [-1, 1]]), [1 + 4, 1 - 0], atol=1e-3)
+
+
+def test_a_sum_of_terms_adds_the_bounds_of_its_terms():
+    """(x0 + x1)^2 + (x0 - x2)^2 + x3 has slopes in x0 of 4 x0 + 2 x1 - 2 x2."""
+    box, rng = Box(np.zeros(4), np.ones(4)), np.random.default_rng(0)
+    basis = Basis.of_terms(4, [((0, 1), 2), ((0, 2), 2), ((3,), 3)])
+    X = rng.random((50, 4))
+    y = (X[:, 0] + X[:, 1]) ** 2 + (X[:, 0] - X[:, 2]) ** 2 + X[:, 3]
+    p = Polynomial(np.linalg.lstsq(basis.design(box.to_unit(X)).T, y)[0], box, basis)
+    stated = inequalities([Convex(0, 1, 2), Increasing(3)], box)
+    rows = np.array([[2, 0, 0, 0], [-1, 0, 0, 0], [0, 0, 0, 3]], dtype=float)
+    np.testing.assert_allclose(Continuation(p, stated).evaluate(rows), [2 + 6, 2, 3], atol=1e-9)
+    np.testing.assert_allclose(Continuation(p, stated, flat=True).evaluate(rows), [2 + 6, 2, 1], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "logarithms", "expected"),
+    [
+        ([Concave(), Increasing()], Logarithms(), True),
+        ([Convex(), Bounded(lower=0)], Logarithms(), True),
+        ([Increasing(), Bounded(lower=0, upper=1)], Logarithms(), True),
+        ([Concave(), Bounded(lower=0)], Logarithms(), False),
+        ([Curvature(lower=0, upper=1)], Logarithms(), False),
+        ([Concave(), Homogeneous()], Logarithms({0: 0, 1: 0}, log_y=True), True),
+        ([Concave()], Logarithms({0: 0}, log_y=True), False),
+    ],
+    ids=str,
+)
+def test_whether_shapes_continue_everywhere(shapes, logarithms, expected):
+    assert continues_everywhere(shapes, Box([1, 1], [2, 3]), logarithms) is expected
