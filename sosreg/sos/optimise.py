@@ -16,8 +16,9 @@ from sosreg.solvers.objective import Quadratic, QuantileRows, relative
 from sosreg.solvers.program import Cone, Program, Settings, Solution, WarmStart, join_blocks
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.encoding import Encoding
+from sosreg.sos.interior import interior
 from sosreg.sos.parametrisation import Parametrisation
-from sosreg.sos.repair import Candidate, interior, repair
+from sosreg.sos.repair import Candidate, repair
 from sosreg.symmetric import entries, psd_factors, split_blocks
 
 OPTIMAL = 1e-4  # a fit this close to the optimum, relatively, needs no warning and no second solver

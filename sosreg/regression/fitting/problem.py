@@ -8,7 +8,6 @@ import numpy as np
 from sosreg.limits import require_memory
 from sosreg.polynomials import Basis, Box, Polynomial
 from sosreg.regression.fitting.cautions import warn_if_short, warn_if_undetermined
-from sosreg.regression.fitting.encoder import Encoding
 from sosreg.regression.fitting.least_squares import LeastSquares
 from sosreg.regression.fitting.methods import Answer, Minimisation, Rows
 from sosreg.regression.fitting.model import Diagnostics, Model
@@ -21,7 +20,7 @@ from sosreg.regression.tables.table import Columns, Table
 from sosreg.shapes import Bounded, Value
 from sosreg.solvers.objective import relative
 from sosreg.solvers.program import Progress, Settings, WarmStart
-from sosreg.sos.encoding import require_basis
+from sosreg.sos.encoding import Encoding, require_basis
 from sosreg.sos.optimise import Optimiser
 
 QUICK_SUMMARY = 1e9  # operations; a summary with fewer takes so little time that the checks can wait for it
@@ -34,13 +33,13 @@ def check_request(
     """Raise, before any row is summarised, if the fit is contradictory or too large."""
     n_slopes, loss = len(columns.linear), spec.loss
     shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
-    require_basis(box.n_features, degree, n_slopes)
+    basis = Basis.full(box.n_features, degree)
+    require_basis(basis, n_slopes)
     for shape in shapes:
         if (columns.linear or columns.fixed) and isinstance(shape, Bounded | Value):
             name = type(shape).__name__
             raise ValueError(f"{name} cannot hold once `linear` or `fixed_effects` add to the polynomial; drop one.")
 
-    basis = Basis.full(box.n_features, degree)
     width = basis.size + n_slopes
     if loss.needs_rows:
         n_designs = (4 if columns.fixed else 2) if loss.has_row_slacks else 0
