@@ -51,7 +51,7 @@ class Source:
         elif isinstance(source, BaseSOSRegressor):
             predictor = source._fitted.model.predictor
             p, columns = predictor.polynomial, predictor.columns
-            if getattr(predictor, "logarithms", None):
+            if predictor.logarithms:
                 raise ValueError(
                     "This model is fitted in logarithms (log_x, log_y, or a loss with the logarithmic link), so its "
                     "predictions are not a polynomial. Fit it in levels."

@@ -6,7 +6,7 @@ It moves all products at once, and finds menus that vary smoothly with the type.
 import numpy as np
 
 from sosreg.polynomials.factors import blocks
-from sosreg.yconvex.menus.market import Market, Offers
+from sosreg.yconvex.menus.market import Market, Offers, stand_ins
 
 ADAM_STEPS = 4000
 BATCH = 1024
@@ -22,7 +22,7 @@ def first_offers(market: Market, efficient: np.ndarray, k: int, rng: np.random.G
     """Random products around the efficient ones, each at about half the margin that its buyers would bear."""
     low, high = np.clip([efficient.min(axis=0) - 2 * market.span, efficient.max(axis=0) + 2 * market.span], -1, 1)
     z = rng.uniform(low, high, (k, len(low)))
-    types = rng.choice(len(market.tastes), BATCH, p=market.weights / market.weights.sum())
+    types = rng.choice(stand_ins(market.weights), BATCH)
     loadings, base = market.describe(z)
     net = np.maximum(market.tastes[types] @ loadings.T + base, 0.0)
     margins = (net**2).sum(axis=0) / np.maximum(net.sum(axis=0), FLOOR) / 2

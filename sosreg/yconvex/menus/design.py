@@ -18,7 +18,7 @@ from sosreg.yconvex.functions.finite import require_surplus
 from sosreg.yconvex.functions.surplus import Surplus
 from sosreg.yconvex.menus.climbing import BATCH
 from sosreg.yconvex.menus.contest import best_offers
-from sosreg.yconvex.menus.market import TIE, Market
+from sosreg.yconvex.menus.market import TIE, Market, stand_ins
 from sosreg.yconvex.menus.menu import Menu
 from sosreg.yconvex.sources import is_source, restricted
 
@@ -92,7 +92,7 @@ def fit_menu(
     require_memory(size, f"A menu of {k:,} products for {len(X):,} types", "Lower n_points or use fewer types")
     rng, features = np.random.default_rng(random_state), a(X)
 
-    probed = rng.choice(len(X), min(len(X), PROBED_TYPES), replace=False, p=weights)
+    probed = rng.permutation(stand_ins(weights) if len(X) > PROBED_TYPES else np.arange(len(X)))[:PROBED_TYPES]
     unit, span, efficient = _scales(phi, X[probed], cost_of)
     average = weights @ features
     scaled_cost = None if cost is None else lambda y: cost_of(y) / unit

@@ -42,6 +42,11 @@ class Outcome(NamedTuple):
     margin: np.ndarray
 
 
+def stand_ins(weights: np.ndarray) -> np.ndarray:
+    """As many indices as there are weights, each repeated in about proportion to its weight."""
+    return np.searchsorted(weights.cumsum() / weights.mean(), np.arange(len(weights)) + 0.5)
+
+
 def choose(utility: np.ndarray, margins: np.ndarray, tie: float) -> np.ndarray:
     """Each row's purchase, or -1 for nothing. Among tied options it is the best for the seller."""
     top = np.maximum(utility.max(axis=1, initial=-np.inf), 0.0) - tie

@@ -1,9 +1,11 @@
 """Exact steps on a menu, with hard choices. The symbols are those of `market`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sosreg.polynomials.factors import blocks
-from sosreg.yconvex.menus.market import Market, Offers
+from sosreg.yconvex.menus.market import Market, Offers, stand_ins
 
 PRICE_LEVELS = 1024  # that are tried for a new product
 SINGLE_ROUNDS = 24  # of the compass search for one product: enough to move, and to halve its step some fifteen times
@@ -43,7 +45,7 @@ def _best_alone(market: Market, z: np.ndarray) -> Offers:
         order = np.argsort(-values)
         earned = (values[order] + base[j]) * market.weights[order].cumsum()
         profits[j], markups[j] = earned.max(), values[order[earned.argmax()]]
-    return Offers(z, markups).take(profits.argmax(keepdims=True))
+    return Offers(z, markups).take(np.array([profits.argmax()]))
 
 
 def best_single(market: Market, products: np.ndarray) -> Offers:
@@ -54,7 +56,8 @@ def best_single(market: Market, products: np.ndarray) -> Offers:
     n = products.shape[1]
     sample = market
     if len(market.tastes) > SINGLE_TYPES:
-        sample = market.subset(np.random.default_rng(0).choice(len(market.tastes), SINGLE_TYPES, replace=False))
+        drawn = np.random.default_rng(0).choice(stand_ins(market.weights), SINGLE_TYPES, replace=False)
+        sample = replace(market, tastes=market.tastes[drawn], weights=np.ones(SINGLE_TYPES))
     z = _best_alone(sample, np.vstack([products, np.ones(n), -np.ones(n)])).z
     moves = FIRST_STEP * market.span * np.vstack([np.zeros(n), np.eye(n), -np.eye(n)])
     for _ in range(SINGLE_ROUNDS):
