@@ -34,7 +34,7 @@ jobs = pd.DataFrame(rng.random((3000, 3)), columns=["analytic", "social", "techn
 output = true_output(**jobs) + 0.1 * rng.standard_normal(len(jobs))
 shape = [Increasing(), Supermodular("analytic", "technology"), Supermodular("social", "technology")]
 model = SOSRegressor(degree=3, shape=shape, box=dict.fromkeys(jobs, (0, 1))).fit(jobs, output)
-phi = Surplus.from_polynomial(model.polynomial_, x=["analytic", "social"], y=["technology"])
+phi = Surplus.from_polynomial(model, x=["analytic", "social"], y=["technology"])
 
 # %% [markdown]
 # ## Match
@@ -78,5 +78,18 @@ right.legend()
 earnings = wage(workers).mean() + firms["share"] @ wage.prices
 print(f"wages plus profits, less output: {earnings - market.total:.1e}")
 print("mean return to each skill:", wage.gradient(workers).mean(axis=0).round(3))
+
+# %% [markdown]
+# ## Fewer jobs than workers
+#
+# With `unmatched=True` the masses count jobs, and anyone may stay single for a surplus of 0. That fixes the level of
+# wages: the last worker to be hired earns next to nothing, and the firms keep the rest.
+
+# %%
+places = np.round(0.8 * n_workers * firms["share"])
+slack = transport(phi, workers, firms, masses=places, unmatched=True)
+is_hired, pay = slack.plan.sum(axis=1) > 0, slack.potential(workers)
+print(f"{is_hired.sum()} of {n_workers} are hired, at wages from {pay[is_hired].min():.3f} to {pay.max():.3f}")
+print(firms.assign(jobs=places, profit=slack.potential.prices).round(3))
 
 plt.show()

@@ -32,6 +32,7 @@ def buyers(n_features, seed):
 # %%
 phi = Surplus.inner_product(Box(0, 1, ["taste"]), Box(0, 1, ["quality"]))
 line = fit_menu(phi, buyers(1, seed=0), n_points=5, cost=lambda q: q[:, 0] ** 2 / 2)
+print(line)
 print(f"profit on fresh buyers {line.profit(buyers(1, seed=1)):.5f}, best possible {(1 - 1 / 11**2) / 12:.5f}")
 
 tastes = np.linspace(0, 1, 1001)
@@ -58,6 +59,7 @@ right.legend()
 # %%
 square = Box([0, 0], [1, 1], ["first", "second"])
 menu = fit_menu(Surplus.inner_product(square, square), buyers(2, seed=0), n_points=8)
+print(menu)
 print(f"revenue on fresh buyers {menu.profit(buyers(2, seed=1)):.4f}")
 
 types = qmc.Sobol(2, seed=2).random_base2(13)
