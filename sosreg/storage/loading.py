@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from sosreg.regression.estimators.cross_validated import SOSRegressorCV
+from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
 from sosreg.regression.estimators.regressor import SOSRegressor
 from sosreg.storage import file, version_1
 from sosreg.storage.savable import Document, Savable
@@ -11,6 +12,7 @@ from sosreg.storage.values import decode
 from sosreg.yconvex.learning.regressor import YConvexRegressor
 
 ESTIMATORS: tuple[type[Savable], ...] = (
+    NonCrossingQuantiles,
     SOSRegressor,
     SOSRegressorCV,
     YConvexRegressor,

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
-from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.estimators import dask_input, report
+from sosreg.regression.estimators.logged_polynomial import as_shown
 from sosreg.regression.estimators.state import State, solve  # noqa: F401
 from sosreg.regression.fitting.model import Diagnostics, Model
 from sosreg.regression.fitting.specification import one_of
@@ -25,6 +26,7 @@ from sosreg.storage.savable import Document, Savable
 if TYPE_CHECKING:
     import pandas as pd
 
+LOG_ROUNDING = 1e-14  # relative
 SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside the model
 
 
@@ -47,8 +49,16 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     @property
     def polynomial_(self) -> Polynomial:
-        """The fitted polynomial, without the linear columns and the fixed effects."""
-        return self._fitted.model.predictor.polynomial
+        """The fitted polynomial, without the linear columns and the fixed effects.
+
+        With `log_x` it takes logarithms, and with `log_y` or a logarithmic link it gives the prediction's logarithm.
+        """
+        return as_shown(self._fitted.model.predictor.polynomial, self.logarithms_)
+
+    @property
+    def logarithms_(self) -> Logarithms:
+        """Which of the polynomial's features are logarithms, with their `offsets`, and whether its value is one."""
+        return self._fitted.model.predictor.logarithms
 
     @property
     def certificate_(self) -> Certificate:
@@ -57,8 +67,8 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     @property
     def box_(self) -> Box:
-        """Where the shapes are proved."""
-        return self.polynomial_.box
+        """Where the shapes are proved, in your units."""
+        return self._fitted.model.predictor.box
 
     @property
     def polynomial_features_(self) -> NDArray[np.intp]:
@@ -143,10 +153,30 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     def _restore(self, contents: Document) -> None:
         # The predictor takes its polynomial from the certificate, so what `load` verifies is what predicts.
-        columns, certificate = Columns(**contents["columns"]), contents["certificate"]
+        columns = Columns(**contents["columns"])
+        certificate = contents["certificate"]
         predictor = Predictor(
-            columns, certificate.polynomial, certificate.shapes, contents["slopes"], contents["intercepts"]
+            columns=columns,
+            polynomial=certificate.polynomial,
+            shapes=certificate.shapes,
+            slopes=contents["slopes"],
+            intercepts=contents["intercepts"],
+            logarithms=certificate.logarithms,
+            box=contents["box"],
         )
+        _require_consistent(predictor)
         model = Model(predictor, certificate, Diagnostics(**contents["diagnostics"]))
         selected = {name: value for name, value in contents["selected"].items() if name in SELECTED}
         self._adopt(State(columns, model), **selected)
+
+
+def _require_consistent(predictor: Predictor) -> None:
+    """Raise ValueError unless the parts that were read from a file belong together."""
+    columns = predictor.columns
+    counts = (predictor.polynomial.n_features, len(predictor.slopes), len(predictor.intercepts))
+    if counts != (len(columns.polynomial), len(columns.linear), len(columns.fixed)):
+        raise ValueError("its columns are not those of its coefficients")
+    stated, proved = predictor.logarithms.box(predictor.box), predictor.polynomial.box
+    # Another machine may round a logarithm differently.
+    if not np.allclose([stated.lower, stated.upper], [proved.lower, proved.upper], rtol=LOG_ROUNDING, atol=0):
+        raise ValueError("its box is not that of its certificate")

@@ -1,12 +1,15 @@
 """What `summary()` says of a model: as tables, and as text that is laid out from those tables."""
 
 from collections.abc import Sequence
+from math import isnan, nan
 from typing import TYPE_CHECKING
 
+from sosreg.polynomials import Logarithms
 from sosreg.regression.estimators.layout import as_lines
 from sosreg.regression.fitting.model import Model
 from sosreg.regression.function.continuation import CONTINUED
 from sosreg.regression.function.predictor import Predictor
+from sosreg.shapes import Inequality
 from sosreg.sos.certificate import Certificate
 
 if TYPE_CHECKING:
@@ -21,13 +24,17 @@ def _table(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.Data
 
 def _fit_table(model: Model) -> "pd.DataFrame":
     fit = model.diagnostics
-    loss = fit.fitted_loss.label
+    loss = fit.fitted_loss
+    log_y = model.predictor.logarithms.log_y
     entries = {
         "degree": model.predictor.polynomial.degree,
         "n_rows": fit.n_rows,
         "alpha": fit.alpha,
-        "loss": loss,
+        "polynomial_gives": "log(y)" if log_y else "y",
+        "loss": loss.label,
+        "measured_in": "log(y)" if log_y and not loss.log_link else "y",  # the loss, and R^2
         "mean_loss": fit.training_loss,
+        "r_squared": nan if fit.r_squared is None else fit.r_squared,
         "solver": fit.solver,
         "n_iter": fit.n_iter,
         "gap": fit.gap,
@@ -45,13 +52,23 @@ def shape_table(certificate: Certificate, binding: Sequence[bool]) -> "pd.DataFr
             status = "holds with equality"
         else:
             status = "does not bind"
-        rows.append((matrix.inequality.source, str(matrix), status))
-    return _table(rows, ["shape", "inequality", "status"])
+        rows.append((matrix.inequality.source, str(matrix), status, _note(matrix.inequality, certificate.logarithms)))
+    return _table(rows, ["shape", "inequality", "status", "note"])
+
+
+def _note(inequality: Inequality, logarithms: Logarithms) -> str:
+    if not inequality.implied:
+        return ""
+    if any(logarithms.offsets.get(feature) for feature in inequality.features):
+        return "(added so that the shape holds outside the box; with an offset, a real restriction)"
+    return "(added so that the shape holds outside the box)"
 
 
 def _box_table(predictor: Predictor, extrapolation: str) -> "pd.DataFrame":
     box = predictor.box
     table = _table(list(zip(box.labels, box.lower, box.upper)), ["feature", "lower", "upper"])
+    if predictor.logarithms.pairs:
+        table["enters_as"] = predictor.logarithms.labels(box)
     if extrapolation in CONTINUED:
         table[["slope_below", "slope_above"]] = predictor.beyond(extrapolation)
     return table.set_index("feature")
@@ -80,14 +97,21 @@ def tables(model: Model, extrapolation: str) -> "dict[str, pd.DataFrame]":
     }
 
 
-def describe(model: Model, extrapolation: str) -> str:
-    found = tables(model, extrapolation)
-    (fit,) = found["fit"].itertuples()
-    lines = [
-        f"Polynomial of degree {fit.degree}, fitted to {fit.n_rows:,} rows with alpha={fit.alpha:g}",
-        f"  mean {fit.loss} {fit.mean_loss:.6g}",
+def _fit_lines(table: "pd.DataFrame") -> list[str]:
+    (fit,) = table.itertuples()
+    subject = "" if fit.polynomial_gives == "y" else f" for {fit.polynomial_gives}"
+    scale = "" if fit.measured_in == "y" else f"in {fit.measured_in}: "
+    r_squared = "" if isnan(fit.r_squared) else f", R^2 {fit.r_squared:.4f}"
+    return [
+        f"Polynomial of degree {fit.degree}{subject}, fitted to {fit.n_rows:,} rows with alpha={fit.alpha:g}",
+        f"  {scale}mean {fit.loss} {fit.mean_loss:.6g}{r_squared}",
         f"  solver {fit.solver}: {fit.n_iter} iterations, relative gap to the optimum {fit.gap:.0e}",
     ]
+
+
+def describe(model: Model, extrapolation: str) -> str:
+    found = tables(model, extrapolation)
+    lines = _fit_lines(found["fit"])
     if found["shapes"].empty:
         lines.append("No shape")
     else:

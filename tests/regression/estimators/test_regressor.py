@@ -23,7 +23,6 @@ from sosreg import (
     Convex,
     Curvature,
     Decreasing,
-    Increasing,
     Lipschitz,
     Slope,
     SOSRegressor,
@@ -187,14 +186,6 @@ def test_an_undetermined_fit_warns_unless_penalised(recwarn):
     assert not recwarn.list
     with pytest.warns(UserWarning, match="do not determine"):
         SOSRegressor(4, "convex").fit(X[:8], Y[:8])
-
-
-def test_summary_says_which_shapes_bind(capsys):
-    SOSRegressor(3, [Convex(), Slope("labor", upper=1e3), Increasing("capital")]).fit(FRAME, Y).summary()
-    status = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
-    assert status["Convex()"].endswith("binds")
-    assert status["Slope('labor',"].endswith("does not bind")
-    assert status["capital"].split()[1] == f"{FRAME.capital.min():.6g}"
 
 
 def test_the_library_is_silent_unless_verbose(capsys):

@@ -1,0 +1,104 @@
+"""What keeps quantile curves in order.
+
+Inside the box, each curve p is proved to lie above, or below, its inner neighbour q. Such a proof needs room between q
+and the other shapes. So under `Bounded`, each curve keeps a hair further from the bound than the next one out. Under
+`Value` all curves meet, and p may pass q by a hair.
+
+Outside the box, and for that hair, the curves are sorted: by a running minimum from the top, which keeps them concave,
+or a running maximum from the bottom, which keeps them convex. Both keep values, slopes and homogeneity as stated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp, inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosreg.polynomials import Polynomial
+from sosreg.shapes import (
+    Above,
+    Below,
+    Bounded,
+    CurvatureBound,
+    Inequality,
+    LevelCurvature,
+    MixedBound,
+    Shape,
+    Value,
+)
+
+HAIR = 1e-6  # of the range of y: a hundred times the room that a certificate needs
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The shapes of `count` curves, ranked from the bottom. `spread` is the range of y, or of log y with `log_y`."""
+
+    shapes: tuple[Shape, ...]
+    count: int
+    middle: int
+    spread: float
+    log_y: bool
+
+    @property
+    def is_pinned(self) -> bool:
+        return any(isinstance(shape, Value) for shape in self.shapes)
+
+    def shapes_of(self, rank: int, inner: Polynomial | None) -> list[Shape]:
+        """The shapes of one curve, given the polynomial of its inner neighbour if it has one."""
+        shapes = [self._with_room(shape, rank) for shape in self.shapes]
+        if inner is None:
+            return shapes
+        side = 1 if rank > self.middle else -1
+        if self.is_pinned:
+            coefficients = inner.coefficients.copy()
+            coefficients[0] -= side * HAIR * self.spread
+            inner = Polynomial(coefficients, inner.box)
+        return [*shapes, Above(polynomial=inner) if side > 0 else Below(polynomial=inner)]
+
+    def _with_room(self, shape: Shape, rank: int) -> Shape:
+        if not isinstance(shape, Bounded) or self.is_pinned or shape.lower == shape.upper:
+            return shape
+        to_fit_below = rank if rank <= self.middle else 0
+        to_fit_above = self.count - 1 - rank if rank >= self.middle else 0
+        return Bounded(
+            lower=self._moved(shape.lower, to_fit_below),
+            upper=self._moved(shape.upper, -to_fit_above),
+            within=dict(shape.within),
+        )
+
+    def _moved(self, bound: float | None, hairs: int) -> float | None:
+        if bound is None:
+            return None
+        step = hairs * HAIR * self.spread
+        return bound * exp(step) if self.log_y else bound + step
+
+
+@dataclass(frozen=True)
+class Sorting:
+    """The shapes that a minimum of curves would break, and those that a maximum would."""
+
+    against_minimum: tuple[str, ...]
+    against_maximum: tuple[str, ...]
+
+    @classmethod
+    def of(cls, inequalities: Sequence[Inequality]) -> "Sorting":
+        curvatures = [each for each in inequalities if isinstance(each, CurvatureBound | LevelCurvature)]
+        mixed = [each.source for each in inequalities if isinstance(each, MixedBound)]
+        bounded_below = [each.source for each in curvatures if each.lower > -inf]
+        bounded_above = [each.source for each in curvatures if each.upper < inf]
+        return cls(tuple(bounded_below + mixed), tuple(bounded_above + mixed))
+
+    @property
+    def obstacle(self) -> str:
+        """The shapes that neither rule keeps together, or "" if one does."""
+        if not (self.against_minimum and self.against_maximum):
+            return ""
+        return " and ".join(dict.fromkeys(self.against_minimum + self.against_maximum))
+
+    def apply(self, curves: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Curves in order, from columns that are meant to rise from left to right."""
+        if self.against_minimum:
+            return np.maximum.accumulate(curves, axis=1)
+        return np.minimum.accumulate(curves[:, ::-1], axis=1)[:, ::-1]
