@@ -23,13 +23,9 @@ class FaceSlopes(NamedTuple):
 
     @classmethod
     def of(cls, polynomial: Polynomial) -> "FaceSlopes":
-        basis = polynomial.basis
         total = np.zeros((3, len(SIDES), polynomial.n_features))
-        left = np.append(polynomial.coefficients, 0.0)  # the last stands for exponents that the basis lacks
-        for term in basis.terms:
-            places = basis.places(basis.term_exponents(term))
-            total[:, :, term.features] += _term_slopes(left[places], len(term.features), term.degree)
-            left[places] = 0.0
+        for term, coefficients in polynomial.split():
+            total[:, :, term.features] += _term_slopes(coefficients, len(term.features), term.degree)
         return cls(*total / polynomial.box.scale)
 
     def spread(self, feature: int) -> float:

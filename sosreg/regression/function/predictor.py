@@ -124,7 +124,7 @@ class Predictor:
         if columns.count == u.shape[1]:
             return own
         result = np.zeros((len(u),) + (columns.count,) * order)
-        result[(slice(None), *np.ix_(*[columns.polynomial] * order))] = own
+        result[np.ix_(np.arange(len(u)), *[columns.polynomial] * order)] = own
         if order == 1:
             result[:, columns.linear] = self.slopes
         return result

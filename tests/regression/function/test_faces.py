@@ -128,6 +128,17 @@ def test_a_sum_of_terms_adds_the_bounds_of_its_terms():
     np.testing.assert_allclose(Continuation(p, stated, flat=True).evaluate(rows), [2 + 6, 2, 1], atol=1e-9)
 
 
+def test_a_value_that_is_fixed_along_a_feature_holds_outside_the_box_or_is_refused():
+    X = np.stack(np.meshgrid(GRID, GRID), axis=-1).reshape(-1, 2)
+    y = X[:, 0] * (1 + X[:, 1] ** 2)
+    model = SOSRegressor(3, [Increasing(0), Value({0: 0}, equals=0)]).fit(X, y)
+    np.testing.assert_allclose(model.predict([[0, -4], [0, 5]]), 0, atol=1e-12)
+    curved = SOSRegressor(3, [Convex(1), Value({0: 0}, equals=0)]).fit(X, y)
+    assert curved.predict([[1, 2]]) == pytest.approx(4, abs=1e-2)
+    with pytest.raises(ValueError, match=r"Value.*Widen `box`"):
+        curved.predict([[0, 2]])
+
+
 @pytest.mark.parametrize(
     ("shapes", "logarithms", "expected"),
     [

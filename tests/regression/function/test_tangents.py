@@ -67,7 +67,7 @@ def test_no_tangent_plane_lies_higher(name):
     slopes = p.gradient(points)
     best = (rows @ slopes.T + p(points) - (slopes * points).sum(axis=1)).max(axis=1)
     shortfall = (best - function.evaluate(rows)) / np.ptp(best)
-    assert -1e-3 < shortfall.min() and shortfall.max() < 1e-12
+    assert shortfall.min() > -1e-3 and shortfall.max() < 1e-12
 
 
 def test_a_search_examines_few_cells_and_a_ridge_a_bounded_number(monkeypatch):
@@ -91,7 +91,7 @@ def test_rough_values_lie_just_under_the_exact_ones():
     rows = rows_outside(3, 300, np.random.default_rng(4))
     exact = function.evaluate(rows)
     shortfall = (exact - function.evaluate(rows, roughly=True)) / np.ptp(exact)
-    assert -1e-12 < shortfall.min() and shortfall.max() < 0.01
+    assert shortfall.min() > -1e-12 and shortfall.max() < 0.01
 
 
 def test_the_slope_does_not_jump_at_a_face():
