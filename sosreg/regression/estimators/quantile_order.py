@@ -10,7 +10,7 @@ or a running maximum from the bottom, which keeps them convex. Both keep values,
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, inf
+from math import exp, inf, log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,17 +28,18 @@ from sosreg.shapes import (
     Value,
 )
 
-HAIR = 1e-6  # of the range of y: a hundred times the room that a certificate needs
+# A share of y's standard deviation. With much less room, making an answer exact moves it off the optimum.
+HAIR = 3e-4
 
 
 @dataclass(frozen=True)
 class Stack:
-    """The shapes of `count` curves, ranked from the bottom. `spread` is the range of y, or of log y with `log_y`."""
+    """The shapes of `count` curves, ranked from the bottom."""
 
     shapes: tuple[Shape, ...]
     count: int
-    middle: int
-    spread: float
+    middle: int  # the rank of the curve that is fitted first
+    spread: float  # the standard deviation of y, or of log y with `log_y`
     log_y: bool
 
     @property
@@ -58,20 +59,26 @@ class Stack:
         return [*shapes, Above(polynomial=inner) if side > 0 else Below(polynomial=inner)]
 
     def _with_room(self, shape: Shape, rank: int) -> Shape:
-        if not isinstance(shape, Bounded) or self.is_pinned or shape.lower == shape.upper:
+        if not isinstance(shape, Bounded) or self.is_pinned:
             return shape
         to_fit_below = rank if rank <= self.middle else 0
         to_fit_above = self.count - 1 - rank if rank >= self.middle else 0
+        hair = HAIR * min(self.spread, self._width(shape))
         return Bounded(
-            lower=self._moved(shape.lower, to_fit_below),
-            upper=self._moved(shape.upper, -to_fit_above),
+            lower=self._moved(shape.lower, hair * to_fit_below),
+            upper=self._moved(shape.upper, -hair * to_fit_above),
             within=dict(shape.within),
         )
 
-    def _moved(self, bound: float | None, hairs: int) -> float | None:
+    def _width(self, shape: Bounded) -> float:
+        """The distance between the bounds, on the scale of `spread`."""
+        if shape.lower is None or shape.upper is None or (self.log_y and shape.lower <= 0):
+            return inf
+        return log(shape.upper / shape.lower) if self.log_y else shape.upper - shape.lower
+
+    def _moved(self, bound: float | None, step: float) -> float | None:
         if bound is None:
             return None
-        step = hairs * HAIR * self.spread
         return bound * exp(step) if self.log_y else bound + step
 
 

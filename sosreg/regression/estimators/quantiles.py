@@ -63,7 +63,7 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
         targets = spec.targets(Training.read(spec, X, y, sample_weight).rows)
         if not len(targets):
             raise ValueError(NO_ROWS)
-        stack = Stack(spec.shapes, len(rising), middle, float(np.ptp(targets)) or 1.0, spec.log_y)
+        stack = Stack(spec.shapes, len(rising), middle, float(np.std(targets)) or 1.0, spec.log_y)
         data = {"X": X, "y": y, "sample_weight": sample_weight}
 
         def fit_one(rank: int, inner: SOSRegressor | None) -> SOSRegressor:

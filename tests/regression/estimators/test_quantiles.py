@@ -85,7 +85,7 @@ def test_order_and_shapes_hold_far_outside_the_box(parameters, bend, rises):
 def test_all_quantiles_can_pass_through_one_point():
     template = SOSRegressor(3, ["concave", "increasing", Value(at={0: 0}, equals=0)])
     model = NonCrossingQuantiles(template, DECILES).fit(INCOME, FOOD)
-    assert_proved_in_order(model, slack=1e-6)
+    assert_proved_in_order(model, slack=3e-4)
     assert (np.diff(model.predict(np.linspace(0, 1e4, 999)[:, None])) >= 0).all()
     assert model.predict([[0]]) == pytest.approx(np.zeros((1, 9)), abs=1e-6)
     assert (FOOD[:, None] <= model.predict(INCOME)).mean(axis=0) == pytest.approx(DECILES, abs=0.06)
