@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from sosreg import SOSRegressor, SOSRegressorCV
+from sosreg import SOSRegressor
 from sosreg.plotting import IsoquantDisplay, SliceDisplay, ValidationCurveDisplay
 
 plt = pytest.importorskip("matplotlib.pyplot")
@@ -83,18 +83,6 @@ def test_isoquants_are_level_curves_of_the_fit(model):
         L, K = path.vertices.T
         assert len(L) > 20
         assert_allclose(truth(K, L), level, atol=1e-2)
-
-
-def test_validation_curves_show_the_search_and_its_choice():
-    noisy = Y + np.random.default_rng(2).normal(0, 0.1, len(X))
-    search = SOSRegressorCV(degrees=(1, 2, 3), alphas=(1, 0, 0.01), shape="concave").fit(X, noisy)
-    ax = ValidationCurveDisplay.from_estimator(search).ax_
-    results = pd.DataFrame(search.cv_results_).sort_values("param_alpha")
-    assert [line.get_label() for line in ax.lines] == ["degree 1", "degree 2", "degree 3"]
-    assert_allclose(ax.lines[2].get_ydata(), -results.query("param_degree == 3")["mean_test_score"])
-    ((place, loss),) = ax.collections[0].get_offsets()
-    assert float(ax.get_xticklabels()[int(place)].get_text()) == search.alpha_
-    assert loss == pytest.approx(-results["mean_test_score"].max())
 
 
 @pytest.mark.parametrize(

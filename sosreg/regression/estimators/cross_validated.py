@@ -1,56 +1,29 @@
 """Choosing the degree and the penalty by cross-validation."""
 
-from collections.abc import Callable
-from itertools import product
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.metadata_routing import MetadataRouter
 
 from sosreg.checks import whole
-from sosreg.polynomials import Box, Polynomial
-from sosreg.polynomials.monomials import basis_size
-from sosreg.regression.estimators import dask_input
-from sosreg.regression.estimators.base import BaseSOSRegressor, State, solve
+from sosreg.polynomials import Box
+from sosreg.regression.estimators.base import BaseSOSRegressor
+from sosreg.regression.estimators.state import State, solve
+from sosreg.regression.estimators.training import Training
 from sosreg.regression.fitting.problem import check_request
-from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import Specification, penalty
-from sosreg.regression.function.continuation import Continuation
-from sosreg.regression.selection.folds import Fold, splits
-from sosreg.regression.tables.table import Columns, as_table
-from sosreg.shapes import Shape, inequalities
-from sosreg.sos.encoding import Encoding
-from sosreg.sos.presolve import ShapeConflictError
-from sosreg.sos.repair import interior
-
-DEFAULT_ALPHAS = (0.0, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
-TOO_CLOSE = 3e-4  # rough solves cannot rank losses that are this close, so those are solved again in full
-HIGHEST_DEGREE = 6
-MOST_COEFFICIENTS = 130  # a default search fits each degree dozens of times; this keeps it to seconds
-MOST_QUADRATIC_COEFFICIENTS = 350  # quadratics have far smaller certificates
-
-
-def default_degrees(n_features: int, n_rows: int) -> list[int]:
-    """Degree 1, and those above it that are quick to fit and have no more coefficients than there are rows."""
-    return [1] + [
-        degree
-        for degree in range(2, HIGHEST_DEGREE + 1)
-        if basis_size(n_features, degree)
-        <= min(n_rows, MOST_COEFFICIENTS if degree > 2 else MOST_QUADRATIC_COEFFICIENTS)
-    ]
-
-
-def _candidates(name: str, given: Any, check: Callable[[Any], Any]) -> list[Any]:
-    values = list(dict.fromkeys(map(check, [given] if np.isscalar(given) else given)))
-    if not values:
-        raise ValueError(f"{name} is empty; give at least one value.")
-    return values
-
-
-def _continues_everywhere(shapes: tuple[Shape, ...], box: Box) -> bool:
-    """Whether any polynomial with the shapes gets an answer at every point outside any box."""
-    generic = Polynomial(np.ones(basis_size(box.n_features, 2)), box)
-    return not any(shape.within for shape in shapes) and Continuation(generic, inequalities(shapes, box)).is_total
+from sosreg.regression.function.continuation import continues_everywhere
+from sosreg.regression.selection import routing
+from sosreg.regression.selection.degrees import default_degrees, warn_of_planes_alone, with_the_shapes
+from sosreg.regression.selection.folds import Fold
+from sosreg.regression.selection.penalties import likelihood_of
+from sosreg.regression.selection.repeats import Repeats
+from sosreg.regression.selection.scores import as_cv_results, best_of
+from sosreg.regression.selection.search import Search
+from sosreg.regression.selection.splits import Split, splits
+from sosreg.threads import single_thread
 
 
 class SOSRegressorCV(BaseSOSRegressor):
@@ -63,18 +36,20 @@ class SOSRegressorCV(BaseSOSRegressor):
     Parameters
     ----------
     degrees : list of int, optional
-        By default from 1 up to 6, while there are at most 130 coefficients (350 at degree 2) and no more than rows.
+        By default 1, 2, 3, 4, 6, 8, 12, 16, 24, 32 and 44, while they help, and have at most 130 coefficients (500 at
+        degree 2) and fewer than there are distinct rows.
     alphas : list of float, optional
-        By default 0 and the powers of ten from 1e-5 to 10.
+        By default each degree is searched from the penalty that the marginal likelihood prefers to 10,000 times it.
     shape : shape, str or list of them, default=()
     cv : int, splitter or list of (train, test), optional
-        By default 3 unshuffled folds. A number of folds keeps `groups` together if they are given, and otherwise
-        cuts the rows of each level of the first column in `fixed_effects`.
+        By default 3 folds that do not depend on the order of the rows. A number gives that many unshuffled folds.
+        Either keeps `groups` together if they are given, and otherwise cuts the rows of each level of the first column
+        in `fixed_effects`.
     n_jobs : int, optional
         The number of joblib workers.
     verbose : bool, default=False
         Show a progress bar on standard error.
-    box, order, loss, quantile, linear, fixed_effects, extrapolation, solver, tol, max_iter
+    box, order, loss, quantile, linear, fixed_effects, log_x, log_y, extrapolation, solver, tol, max_iter
         As in `SOSRegressor`.
 
     Attributes
@@ -82,7 +57,8 @@ class SOSRegressorCV(BaseSOSRegressor):
     degree_ : int
     alpha_ : float
     cv_results_ : dict of arrays
-        With the keys of scikit-learn's searches. A score is the negative of the mean loss.
+        The candidates that were scored on every fold, with the keys of scikit-learn's searches. A score is the negative
+        of the mean loss.
     """
 
     degree_: int
@@ -103,6 +79,8 @@ class SOSRegressorCV(BaseSOSRegressor):
         quantile: float | None = None,
         linear: Any = (),
         fixed_effects: Any = (),
+        log_x: Any = False,
+        log_y: bool = False,
         extrapolation: str = "shape",
         solver: str = "auto",
         tol: float | None = None,
@@ -120,14 +98,18 @@ class SOSRegressorCV(BaseSOSRegressor):
         self.quantile = quantile
         self.linear = linear
         self.fixed_effects = fixed_effects
+        self.log_x = log_x
+        self.log_y = log_y
         self.extrapolation = extrapolation
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Score every candidate on every fold, then fit the best to all rows.
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, gradients: Any = None, **params: Any
+    ) -> Self:
+        """Score candidates on the folds, then fit the best to all rows.
 
         Parameters
         ----------
@@ -137,93 +119,74 @@ class SOSRegressorCV(BaseSOSRegressor):
             Weights for both training and validation.
         groups : array-like of shape (n_rows,), optional
             Labels for the splitter.
+        gradients : array-like of shape (n_rows, n_features), optional
+            Observed first derivatives, as in `SOSRegressor`. Every fit uses those of its training rows.
+        **params
+            Other metadata that the splitter requests, under scikit-learn's metadata routing.
         """
         spec = Specification.of(self)
-        alphas = _candidates(
-            "alphas", DEFAULT_ALPHAS if self.alphas is None else self.alphas, lambda a: penalty("Each alpha", a)
-        )
-        if dask_input.is_lazy(X):
-            raise ValueError("Selection needs all rows in memory; call .compute() on X and y first.")
-        X = as_table(X, bool(spec.fixed_effects))
-        columns = Columns.of(X, spec.linear, spec.fixed_effects)
-        table = columns.read(X).with_targets(y, sample_weight)
-        rows = table.weighty()
+        degrees = _listed("degrees", self.degrees, lambda degree: whole("Each degree", degree, 0))
+        alphas = _listed("alphas", self.alphas, lambda alpha: penalty("Each alpha", alpha))
+        metadata = routing.splitter_metadata(self, groups, params)
+        training = Training.read(spec, X, y, sample_weight, gradients)
+        columns, rows = training.columns, training.rows
         box = spec.box_for(columns, rows.extent())
-        given = default_degrees(box.n_features, len(rows)) if self.degrees is None else self.degrees
-        degrees = _candidates("degrees", given, lambda degree: whole("Each degree", degree, 0))
-        folds = splits(self.cv, X, table, groups)
-        check_request(spec, columns, box, max(degrees), len(rows), thorough=self.degrees is not None)
-        if self.degrees is None:
-            degrees = _feasible(spec, columns, spec.summarise(columns, rows, box, 1), degrees)
+        repeats = Repeats.of(rows)
+        pairs = splits(self.cv, training.X, training.table, repeats, metadata)
 
-        own_boxes = self.extrapolation == "polynomial" or (
-            self.extrapolation == "shape" and _continues_everywhere(spec.shapes_for(columns), box)
-        )
-        losses = self._losses(
-            [
-                (spec, columns, table, split, None if own_boxes else box, max(degrees), self.extrapolation)
-                for split in folds
-            ],
-            degrees,
-            alphas,
-        )
-        results = _results(losses, degrees, alphas)
-        best = results["params"][results["rank_test_score"].argmin()]
-        summary = spec.summarise(columns, rows, box, best["degree"])
-        model = solve(spec, columns, summary, best["alpha"], rows, verbose=False)
-        self._adopt(State(columns, model), degree_=best["degree"], alpha_=best["alpha"], cv_results_=results)
+        tried = degrees or with_the_shapes(default_degrees(box.n_features, repeats), spec, columns, rows, box)
+        check_request(spec, columns, box, max(tried), len(rows), thorough=degrees is not None)
+        if degrees is None and tried == [1]:
+            warn_of_planes_alone(box.n_features, repeats)
+
+        with single_thread(), _progress(self.verbose, len(tried)) as advance:
+            search = Search(self._folds(spec, training, box, pairs), sorted(tried), self.n_jobs, advance)
+            if degrees and alphas:
+                search.try_grid(degrees, alphas)
+            elif degrees:
+                search.try_each_degree(likelihood_of(spec, columns, rows, box, tried, repeats.n_observations))
+            else:
+                search.climb(likelihood_of(spec, columns, rows, box, tried, repeats.n_observations), alphas)
+
+        degree, alpha = best_of(search.scores)
+        model = solve(spec, columns, spec.summarise(columns, rows, box, degree), alpha, rows, verbose=False)
+        self._adopt(State(columns, model), degree_=degree, alpha_=alpha, cv_results_=as_cv_results(search.scores))
         return self
 
-    def _losses(self, recipes: list[tuple[Any, ...]], degrees: list[int], alphas: list[float]) -> np.ndarray:
-        """The validation losses, of shape (folds, degrees, alphas)."""
-        folds = Parallel(self.n_jobs, prefer="threads")(delayed(Fold.of)(*recipe) for recipe in recipes)
-        losses = np.empty((len(folds), len(degrees), len(alphas)))
+    def get_metadata_routing(self) -> MetadataRouter:
+        """The metadata that `fit` and its splitter request. Unless `cv` is a splitter, that includes `groups`."""
+        return routing.router(self, super().get_metadata_routing())
 
-        def score(wanted: np.ndarray, roughly: bool) -> None:
-            places = [(k, d) for k in range(len(folds)) for d in np.flatnonzero(wanted.any(axis=1))]
-            tasks = [
-                delayed(folds[k].losses)(degrees[d], np.compress(wanted[d], alphas).tolist(), roughly)
-                for k, d in places
-            ]
-            finished = Parallel(self.n_jobs, return_as="generator")(tasks)
-            if self.verbose:
-                from tqdm.auto import tqdm
-
-                finished = tqdm(finished, desc="Candidates" if roughly else "Finalists", total=len(tasks))
-            for found, (k, d) in zip(finished, places):
-                losses[k, d, wanted[d]] = found
-
-        score(np.ones(losses.shape[1:], dtype=bool), roughly=True)
-        mean = losses.mean(axis=0)
-        close = mean <= (1 + TOO_CLOSE) * mean.min()
-        if close.sum() > 1:
-            score(close, roughly=False)
-        return losses
+    def _folds(self, spec: Specification, training: Training, box: Box, pairs: list[Split]) -> list[Fold]:
+        columns, table = training.columns, training.table
+        shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
+        has_own_box = continues_everywhere(shapes, box, logarithms, self.extrapolation)
+        folds = []
+        for train, test in pairs:
+            rows = table.take(train)
+            its_box = spec.box_for(columns, rows.extent()) if has_own_box else box
+            folds.append(Fold(spec, columns, rows, table.take(test), its_box, self.extrapolation))
+        return folds
 
 
-def _feasible(spec: Specification, columns: Columns, summary: RowSummary, degrees: list[int]) -> list[int]:
-    """The default degrees, from the lowest at which a polynomial can have the shapes."""
-    level, spread = summary.level, summary.spread
-    for lowest in range(1, HIGHEST_DEGREE + 1):
-        try:
-            interior(Encoding(spec.shapes_for(columns), summary.box, lowest, spec.order, level, spread))
-        except ShapeConflictError:
-            if lowest >= max(*degrees, 2):
-                raise
-        else:
-            break
-    return [degree for degree in degrees if degree >= lowest] or [lowest]
+def _listed(name: str, given: Any, check: Callable[[Any], Any]) -> list[Any] | None:
+    """The distinct values that the user has listed, checked; None if they are left to the search."""
+    if given is None:
+        return None
+    values = list(dict.fromkeys(map(check, [given] if np.isscalar(given) else given)))
+    if not values:
+        raise ValueError(f"{name} is empty; give at least one value.")
+    return values
 
 
-def _results(losses: np.ndarray, degrees: list[int], alphas: list[float]) -> dict[str, Any]:
-    scores = -losses.swapaxes(1, 2).reshape(len(losses), -1)
-    mean = scores.mean(axis=0)
-    return {
-        "params": [{"alpha": alpha, "degree": degree} for alpha, degree in product(alphas, degrees)],
-        "param_alpha": np.repeat(alphas, len(degrees)),
-        "param_degree": np.tile(degrees, len(alphas)),
-        **{f"split{k}_test_score": row for k, row in enumerate(scores)},
-        "mean_test_score": mean,
-        "std_test_score": scores.std(axis=0),
-        "rank_test_score": 1 + (mean[:, None] < mean).sum(axis=1),
-    }
+@contextmanager
+def _progress(verbose: bool, n_degrees: int) -> Iterator[Callable[[], object]]:
+    """A callback for each degree that is done, which moves a bar on standard error if one is wanted."""
+    if not verbose:
+        yield lambda: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc="Degrees", total=n_degrees) as bar:
+        yield bar.update
+        bar.total = bar.n  # the search may have had no need of the highest

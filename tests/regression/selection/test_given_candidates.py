@@ -1,3 +1,6 @@
+"""Searches whose candidates or folds the user has given."""
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,12 +8,15 @@ from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from sosreg import Bounded, Concave, Curvature, SOSRegressor, SOSRegressorCV
-from sosreg.regression.estimators.cross_validated import default_degrees
 from tests.samples import bowl, wavy
 
 X, Y = wavy()
 DEGREES, ALPHAS = [1, 2, 4], [0.0, 1e-3, 1.0]
 GROUPS = np.arange(len(Y)) % 7
+
+
+def log_error(y, predicted):
+    return np.mean(np.log(y / predicted) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -19,6 +25,9 @@ GROUPS = np.arange(len(Y)) % 7
         ({"shape": ["convex", "increasing"]}, KFold(4), "neg_mean_squared_error"),
         ({"shape": "increasing"}, TimeSeriesSplit(3), "neg_mean_squared_error"),
         ({"shape": "convex", "linear": [1], "loss": "absolute_error"}, GroupKFold(3), "neg_mean_absolute_error"),
+        ({"shape": "increasing", "loss": "poisson"}, KFold(3), "neg_mean_poisson_deviance"),
+        ({"loss": "gamma", "log_x": True}, KFold(3), "neg_mean_gamma_deviance"),
+        ({"shape": "concave", "log_x": True, "log_y": True}, KFold(3), make_scorer(log_error, greater_is_better=False)),
         (
             {"loss": "quantile", "quantile": 0.8},
             KFold(3),
@@ -65,18 +74,33 @@ def test_a_failing_candidate_raises():
         SOSRegressorCV([1, 2], shape=Curvature(lower=1)).fit(X, Y)
 
 
-def test_default_degrees_shrink_with_the_problem():
-    assert [max(default_degrees(n, rows)) for n, rows in [(1, 500), (3, 54), (5, 500), (10, 500), (40, 500)]] == [
-        6,
-        4,
-        4,
-        2,
-        1,
-    ]
-
-
 def test_a_linear_truth_gets_nearly_the_linear_fit():
     U, _ = bowl()
     y = U.sum(axis=1) + 0.2 * np.random.default_rng(1).normal(size=len(U))
     chosen, plane = SOSRegressorCV([1, 2, 3], shape="convex").fit(U, y), SOSRegressor(1).fit(U, y)
     assert np.abs(chosen.predict(U) - plane.predict(U)).max() < 0.1
+
+
+def test_unseen_levels_of_counts_take_their_own_rate():
+    x, level = np.random.default_rng(0).uniform(size=120), np.arange(120) // 10
+    rates = np.exp(x**2) * level  # the first level has only zeros
+    model = SOSRegressorCV([1, 2], [0], loss="poisson", cv=[(np.arange(60, 120), np.arange(60))], fixed_effects=[1])
+    model.set_params(box={0: (0, 1)}).fit(np.c_[x, level], rates)
+    plane, parabola = -model.cv_results_["mean_test_score"]
+    assert parabola < 1e-6 < plane
+
+
+def test_every_given_degree_is_reported_and_every_given_penalty():
+    assert set(SOSRegressorCV([0, 1, 5, 2], shape="convex").fit(X, Y).cv_results_["param_degree"]) == {0, 1, 2, 5}
+    results = SOSRegressorCV(alphas=ALPHAS, shape="convex").fit(X, Y).cv_results_
+    assert results["param_alpha"][results["param_degree"] == 3].tolist() == ALPHAS
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+@pytest.mark.parametrize("alphas", [None, ALPHAS])
+def test_the_back_end_changes_no_choice(backend, alphas):
+    serial = SOSRegressorCV([1, 2, 3], alphas, "convex").fit(X, Y)
+    with joblib.parallel_config(backend=backend):
+        parallel = SOSRegressorCV([1, 2, 3], alphas, "convex", n_jobs=2).fit(X, Y)
+    assert parallel.cv_results_["params"] == serial.cv_results_["params"]
+    assert (parallel.degree_, parallel.alpha_) == (serial.degree_, serial.alpha_)

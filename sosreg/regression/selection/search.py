@@ -1,0 +1,90 @@
+"""The search over degrees and penalties. What the user lists is tried in full; the rest is explored while it helps."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from sosreg.regression.selection.folds import Fold, FoldFits, SummarisedFold
+from sosreg.regression.selection.penalties import Likelihood
+from sosreg.regression.selection.race import Race
+from sosreg.regression.selection.scores import Candidate, Scores, least_loss
+
+ALWAYS_TRIED = 4  # up to this degree; an odd or an even truth gains nothing from every other one
+GAIN = 0.01  # the share of the loss that a degree must remove for the next to be tried
+PERFECT = 1e-12  # a loss under this share of the worst candidate's is rounding
+USUAL_DEGREE = 6  # few searches pass it, so the folds' rows are first summarised up to here only
+TOO_CLOSE = 3e-4  # rough solves cannot rank losses that are this close
+
+
+class Search:
+    """Fills `scores`. `degrees` rise, and `advance` is called as each is done."""
+
+    def __init__(
+        self, folds: Sequence[Fold], degrees: Sequence[int], n_jobs: int | None, advance: Callable[[], object]
+    ) -> None:
+        self.folds = folds
+        self.degrees = degrees
+        self.n_jobs = n_jobs
+        self.advance = advance
+        self.scores: Scores = {}
+        self._summarised: list[SummarisedFold] = []
+        self._valley = 0  # the place, among its penalties, of the last degree's best
+
+    def try_grid(self, degrees: Sequence[int], alphas: Sequence[float]) -> None:
+        """Score every degree with every penalty. `degrees` are the search's own, in the order to report them."""
+        for degree in self.degrees:
+            self._score(degree, alphas)
+            self.advance()
+        grid = [Candidate(degree, alpha) for alpha, degree in product(alphas, degrees)]
+        self.scores = {candidate: self.scores[candidate] for candidate in grid}  # in scikit-learn's order
+
+        bar = (1 + TOO_CLOSE) * least_loss(self.scores)
+        finalists = [candidate for candidate in grid if self.scores[candidate].mean() <= bar]
+        if len(finalists) > 1:
+            for degree in {each.degree for each in finalists}:
+                self._score(degree, [each.alpha for each in finalists if each.degree == degree], roughly=False)
+
+    def try_each_degree(self, likelihood: Likelihood) -> None:
+        """Search the penalties of every degree, and score at least one of each on every fold."""
+        for degree in self.degrees:
+            self._walk(degree, likelihood, complete_first=True)
+            self.advance()
+
+    def climb(self, likelihood: Likelihood, alphas: Sequence[float] | None) -> None:
+        """Raise the degree while that lowers the loss, or the marginal likelihood prefers a higher one."""
+        for i, degree in enumerate(self.degrees):
+            before = least_loss(self.scores)
+            is_first_curve = all(each.degree <= 1 for each in self.scores)
+            if alphas is not None:
+                self._score(degree, alphas)
+            elif is_first_curve or likelihood.finds_a_curve(degree):
+                self._walk(degree, likelihood, complete_first=is_first_curve)
+            self.advance()
+
+            now = least_loss(self.scores)
+            if now < PERFECT * max(losses.mean() for losses in self.scores.values()):
+                return
+            has_stalled = degree >= ALWAYS_TRIED and now >= (1 - GAIN) * before
+            if has_stalled and not likelihood.prefers(self.degrees[i + 1 :], self.degrees[: i + 1]):
+                return
+
+    def _summarised_for(self, degree: int) -> list[SummarisedFold]:
+        if not self._summarised or self._summarised[0].summary.degree < degree:
+            highest = max(each for each in self.degrees if degree > USUAL_DEGREE or each <= USUAL_DEGREE)
+            tasks = (delayed(fold.summarised)(highest) for fold in self.folds)
+            self._summarised = Parallel(self.n_jobs, require="sharedmem")(tasks)
+        return self._summarised
+
+    def _walk(self, degree: int, likelihood: Likelihood, complete_first: bool) -> None:
+        fits = [FoldFits(fold, degree) for fold in self._summarised_for(degree)]
+        race = Race(fits, self.scores, self.n_jobs)
+        self._valley = race.walk(likelihood.penalties(degree), self._valley, complete_first)
+
+    def _score(self, degree: int, alphas: Sequence[float], roughly: bool = True) -> None:
+        """Score each penalty on every fold."""
+        tasks = (delayed(fold.losses)(degree, alphas, roughly) for fold in self._summarised_for(degree))
+        by_alpha = np.transpose(Parallel(self.n_jobs)(tasks))
+        for alpha, losses in zip(alphas, by_alpha):
+            self.scores[Candidate(degree, alpha)] = losses
