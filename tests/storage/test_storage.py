@@ -8,7 +8,19 @@ import sympy
 from sklearn.model_selection import KFold, RepeatedKFold
 
 import sosreg
-from sosreg import Bounded, Box, Convex, Increasing, Lipschitz, Slope, SOSRegressor, SOSRegressorCV
+from sosreg import (
+    Bounded,
+    Box,
+    Concave,
+    Convex,
+    Homogeneous,
+    Increasing,
+    Lipschitz,
+    Slope,
+    SOSRegressor,
+    SOSRegressorCV,
+    Value,
+)
 from tests.samples import wavy
 
 X, Y = wavy(n_features=3)
@@ -26,6 +38,8 @@ PANEL = FRAME.assign(E=np.resize(pd.date_range("2020", periods=4), len(Y)), I=np
             SOSRegressor(2, Slope(0, lower=2, upper=2), loss="absolute_error", linear=[2], fixed_effects=["E", "I"]),
             PANEL,
         ),
+        (SOSRegressor(3, {"a b": 1}, log_x={"lambda": 30}, loss="huber", log_y=True), FRAME),
+        (SOSRegressor(3, [Increasing(["a b"]), Value({"a b": 0}, 12)], log_x={"lambda": 30}, loss="gamma"), FRAME),
         (SOSRegressorCV(np.arange(1, 3), shape="convex", cv=RepeatedKFold(n_repeats=1, random_state=0)), FRAME),
     ],
 )
@@ -41,6 +55,16 @@ def test_a_loaded_model_is_the_same(model, frame, tmp_path):
     assert (loaded.fixed_effects_, loaded.n_iter_, loaded.box_) == (model.fixed_effects_, model.n_iter_, model.box_)
     np.testing.assert_equal(getattr(loaded, "cv_results_", None), getattr(model, "cv_results_", None))
     assert loaded.certificate_.verify(exact=True)
+    for name, table in model.summary_tables().items():
+        pd.testing.assert_frame_equal(loaded.summary_tables()[name], table)
+
+
+def test_a_homogeneous_model_keeps_its_logarithms_and_the_users_box(tmp_path):
+    shape = [Concave(power=0.5), Homogeneous(degree=1.5)]
+    SOSRegressor(2, shape, log_x=True, log_y=True).fit(X, Y).save(tmp_path / "model")
+    loaded = sosreg.load(tmp_path / "model")
+    assert loaded.box_ == Box(X.min(axis=0), X.max(axis=0))
+    assert loaded.predict(100 * X) == pytest.approx(1000 * loaded.predict(X), rel=1e-9)
 
 
 def test_a_subclass_and_parameters_that_are_code_are_saved_as_far_as_they_can_be(tmp_path):
@@ -71,6 +95,8 @@ def resealed(content):
         (lambda content: resealed(content.replace(b"SOSRegressor", b"Path")), "does not describe"),
         (lambda content: resealed(b"\n" + b"[" * 100_000 + b"]" * 100_000), "does not describe"),
         (lambda content: resealed(b"\n" + b'{"tuple": [' * 50_000 + b"]}" * 50_000), "does not describe"),
+        (lambda content: resealed(content.replace(b'"box", {"box": [[1.', b'"box", {"box": [[0.', 1)), "its box"),
+        (lambda content: resealed(content.replace(b'["count", 3]', b'["count", 4]')), "its columns"),
         (lambda content: resealed(b"\n{}"), "does not describe"),
     ],
 )

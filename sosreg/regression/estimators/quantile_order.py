@@ -28,8 +28,15 @@ from sosreg.shapes import (
     Value,
 )
 
-# A share of y's standard deviation. With much less room, making an answer exact moves it off the optimum.
+# A share of y's spread. With much less room, making an answer exact moves it off the optimum.
 HAIR = 3e-4
+
+
+def spread_of(y: NDArray[np.float64]) -> float:
+    """The standard deviation, unless outliers have made it larger than the range of the middle 80%."""
+    lowest_decile, highest_decile = np.quantile(y, [0.1, 0.9])
+    measures = (float(np.std(y)), float(highest_decile - lowest_decile))
+    return min((each for each in measures if each > 0), default=1.0)
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Stack:
     shapes: tuple[Shape, ...]
     count: int
     middle: int  # the rank of the curve that is fitted first
-    spread: float  # the standard deviation of y, or of log y with `log_y`
+    spread: float  # of y, or of log y with `log_y`
     log_y: bool
 
     @property

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sosreg.polynomials import Box
 from sosreg.regression.estimators.cross_validated import SOSRegressorCV
-from sosreg.regression.estimators.quantile_order import Sorting, Stack
+from sosreg.regression.estimators.quantile_order import Sorting, Stack, spread_of
 from sosreg.regression.estimators.regressor import SOSRegressor
 from sosreg.regression.estimators.training import Training
 from sosreg.regression.fitting.specification import NO_ROWS, Specification
@@ -63,7 +63,7 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
         targets = spec.targets(Training.read(spec, X, y, sample_weight).rows)
         if not len(targets):
             raise ValueError(NO_ROWS)
-        stack = Stack(spec.shapes, len(rising), middle, float(np.std(targets)) or 1.0, spec.log_y)
+        stack = Stack(spec.shapes, len(rising), middle, spread_of(targets), spec.log_y)
         data = {"X": X, "y": y, "sample_weight": sample_weight}
 
         def fit_one(rank: int, inner: SOSRegressor | None) -> SOSRegressor:

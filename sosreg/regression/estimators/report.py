@@ -15,6 +15,8 @@ from sosreg.sos.certificate import Certificate
 if TYPE_CHECKING:
     import pandas as pd
 
+EQUALITY = "holds with equality"
+
 
 def _table(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
@@ -43,16 +45,22 @@ def _fit_table(model: Model) -> "pd.DataFrame":
 
 
 def shape_table(certificate: Certificate, binding: Sequence[bool]) -> "pd.DataFrame":
-    """A row for each proof: the shape that asked for it, its inequality, and whether that binds."""
+    """A row for each bound: the shape that asked for it, its inequality, and whether that binds."""
     rows = []
     for matrix, proof, binds in zip(certificate.matrices(), certificate.proofs, binding):
+        inequality = matrix.inequality
+        if inequality.is_equation:  # its two bounds are one statement
+            if matrix.sign > 0:
+                names = ", ".join(inequality.box.labels[feature] for feature in inequality.features)
+                rows.append((inequality.source, f"{inequality.quantity(names)} = {inequality.lower:g}", EQUALITY, ""))
+            continue
         if binds:
             status = "binds"
         elif proof.violation > 0 or not proof.target(matrix, certificate.polynomial.coefficients).any():
-            status = "holds with equality"
+            status = EQUALITY
         else:
             status = "does not bind"
-        rows.append((matrix.inequality.source, str(matrix), status, _note(matrix.inequality, certificate.logarithms)))
+        rows.append((inequality.source, str(matrix), status, _note(inequality, certificate.logarithms)))
     return _table(rows, ["shape", "inequality", "status", "note"])
 
 
@@ -60,8 +68,8 @@ def _note(inequality: Inequality, logarithms: Logarithms) -> str:
     if not inequality.implied:
         return ""
     if any(logarithms.offsets.get(feature) for feature in inequality.features):
-        return "(added so that the shape holds outside the box; with an offset, a real restriction)"
-    return "(added so that the shape holds outside the box)"
+        return "(added for rows outside the box; with an offset, a real restriction)"
+    return "(added for rows outside the box)"
 
 
 def _box_table(predictor: Predictor, extrapolation: str) -> "pd.DataFrame":

@@ -82,6 +82,13 @@ def test_order_and_shapes_hold_far_outside_the_box(parameters, bend, rises):
     assert not rises or (f(np.maximum(a, b)) >= f(a) - rounding).all()
 
 
+def test_an_outlier_does_not_push_the_curves_off_a_bound():
+    x = np.linspace(0, 1, 101)[:, None]
+    y = np.r_[x[:50, 0], 1e4, x[51:, 0]]
+    model = NonCrossingQuantiles(SOSRegressor(1, Bounded(lower=0))).fit(x, y)
+    assert model.predict(x) == pytest.approx(np.tile(x, 3), abs=1e-3)
+
+
 def test_all_quantiles_can_pass_through_one_point():
     template = SOSRegressor(3, ["concave", "increasing", Value(at={0: 0}, equals=0)])
     model = NonCrossingQuantiles(template, DECILES).fit(INCOME, FOOD)

@@ -19,7 +19,6 @@ from sklearn.utils.estimator_checks import check_estimator
 from sosreg import (
     Bounded,
     Box,
-    Concave,
     Convex,
     Curvature,
     Decreasing,
@@ -109,7 +108,9 @@ def test_a_named_box_is_matched_by_name_and_weightless_rows_may_lie_outside():
         ({"shape": [Slope(lower=1), Lipschitz(constant=1.2)]}, r"Lipschitz.* and Slope"),
         ({"shape": [Convex(), Slope(lower=5), Bounded(lower=0, upper=1)]}, r"odds: Slope\(lower=5.0\) and Bounded"),
         ({"shape": Curvature(lower=1), "degree": 1}, "degree=1"),
-        ({"shape": [Convex(0, within={0: (1, 1.5)}), Concave(0, within={0: (1.5, 2)})], "degree": 3}, "gap"),
+        ({"shape": [Increasing(), Decreasing("labor")]}, r"Increasing\(\).*Decreasing"),
+        ({"log_x": {"labor": -2}}, "'labor'.*offset"),
+        ({"extrapolation": "tangent"}, "extrapolation must be"),
     ],
 )
 def test_bad_parameters_are_named(parameters, message):

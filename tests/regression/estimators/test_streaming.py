@@ -60,6 +60,19 @@ def test_partial_fit_goes_on_after_fit_and_after_a_result():
         model.set_params(degree=2).partial_fit(X, Y)
 
 
+def test_chunks_add_up_in_logarithms_and_with_gradients():
+    slopes = np.where(np.arange(400)[:, None] % 3, np.nan, X)
+    parameters = {"shape": ["concave"], "box": Box([1, 1], [2, 3]), "log_x": True, "log_y": True}
+    model = SOSRegressor(**parameters)
+    for start, stop in pairwise(CUTS):
+        model.partial_fit(X[start:stop], Y[start:stop], gradients=slopes[start:stop])
+    expected = SOSRegressor(**parameters).fit(X, Y, gradients=slopes).predict(X)
+    np.testing.assert_allclose(model.predict(X), expected, rtol=1e-6)
+    assert np.abs(SOSRegressor(**parameters).fit(X, Y).predict(X) - expected).max() > 0.1
+    with pytest.raises(ValueError, match="`log_y` has changed"):
+        model.set_params(log_y=False).partial_fit(X, Y)
+
+
 def test_dask_arrays_with_empty_and_uneven_chunks(cluster):
     lazy = da.from_array(X, chunks=(tuple(np.diff(CUTS)), 1))
     model = SOSRegressor(4, "convex").fit(lazy, da.from_array(Y, chunks=77), W)
