@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.estimators.logged_polynomial import as_shown
-from sosreg.regression.estimators.state import State, solve  # noqa: F401
+from sosreg.regression.estimators.state import State
 from sosreg.regression.fitting.model import Diagnostics, Model
 from sosreg.regression.fitting.specification import one_of
 from sosreg.regression.function.continuation import EXTRAPOLATIONS

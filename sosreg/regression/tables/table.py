@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from sosreg.polynomials.box import Feature, locate, require_finite
 from sosreg.polynomials.chebyshev import chunks
-from sosreg.regression.tables.containers import as_table, column_names, column_of, is_frame  # noqa: F401
-from sosreg.regression.tables.levels import Factor, Level  # noqa: F401
+from sosreg.regression.tables.containers import column_names, column_of, is_frame
+from sosreg.regression.tables.levels import Factor
 from sosreg.regression.tables.numbers import Numbers, read_numbers, read_vector, read_weights, require_moderate
 
 

@@ -22,6 +22,7 @@ from sosreg import (
     Convex,
     Curvature,
     Decreasing,
+    Increasing,
     Lipschitz,
     Slope,
     SOSRegressor,
