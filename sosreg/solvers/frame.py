@@ -11,7 +11,7 @@ which bounds the optimum from below, lies under its value at x by
 A free direction has no curvature but the ridge. There the optimum is taken to be no further off than x is large.
 """
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
@@ -19,28 +19,32 @@ from scipy.linalg import blas
 from sosreg.solvers.objective import RIDGE, Quadratic
 
 
-@dataclass(frozen=True)
 class Frame:
-    P: np.ndarray  # with the ridge
-    q: np.ndarray
-    axes: np.ndarray | None  # x = axes @ coordinates; None if the coordinates are x
-    inverse: np.ndarray | None  # of the axes
-    free: np.ndarray  # a mask of the coordinates without curvature
-    factor: np.ndarray  # the Cholesky factor of P in the other coordinates
-    stiffness: float  # the largest curvature along one variable of x, and at least 1
+    """x = axes @ coordinates, where `axes` is None if the coordinates are x itself."""
 
-    @classmethod
-    def of(cls, objective: Quadratic) -> "Frame":
-        stiffness = float(objective.P.diagonal().max(initial=1.0))
+    def __init__(self, objective: Quadratic) -> None:
+        self.objective = objective
+        self.stiffness = float(objective.P.diagonal().max(initial=1.0))  # the largest curvature, and at least 1
+        self.axes: np.ndarray | None = None
+        self.inverse: np.ndarray | None = None
+        self.q = objective.q
+        self.free = objective.P.diagonal() == 0  # the coordinates without curvature
         factor = objective.curved_factor
-        if factor is not None:
-            P = objective.P + RIDGE * np.eye(len(objective.q))
-            return cls(P, objective.q, None, None, objective.P.diagonal() == 0, factor, stiffness)
-        spectrum = objective.spectrum
-        free = spectrum.curvatures <= RIDGE
-        factor = np.diag(np.sqrt(spectrum.curvatures[~free])).T
-        P = np.diag(spectrum.curvatures)
-        return cls(P, spectrum.linear, spectrum.axes, spectrum.inverse, free, factor, stiffness)
+        if factor is None:
+            spectrum = objective.spectrum
+            self.axes = spectrum.axes
+            self.inverse = spectrum.inverse
+            self.q = spectrum.linear
+            self.free = spectrum.curvatures <= RIDGE
+            factor = np.diag(np.sqrt(spectrum.curvatures[~self.free])).T
+        self.factor = factor  # of P, in the other coordinates
+
+    @cached_property
+    def P(self) -> np.ndarray:
+        """With the ridge."""
+        if self.axes is None:
+            return self.objective.P + RIDGE * np.eye(len(self.q))
+        return np.diag(self.objective.spectrum.curvatures)
 
     def to_x(self, coordinates: np.ndarray) -> np.ndarray:
         return coordinates if self.axes is None else self.axes @ coordinates

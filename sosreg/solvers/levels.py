@@ -45,20 +45,23 @@ def level_solver(normal: sp.csr_array, sizes: Sequence[int]) -> Callable[[np.nda
     diagonal = normal.diagonal()
     if len(sizes) == 1:
         return lambda totals: totals / diagonal[:, None]
-    big = np.repeat(np.arange(len(sizes)), sizes) == np.argmax(sizes)
-    rest = int((~big).sum())
+    is_largest = np.repeat(np.arange(len(sizes)), sizes) == np.argmax(sizes)
+    others = ~is_largest
+    n_others = int(others.sum())
     require_memory(
-        32 * rest**2, f"Fixed effects with {rest:,} levels outside their largest column", "Use fewer levels or columns"
+        32 * n_others**2,
+        f"Fixed effects with {n_others:,} levels outside their largest column",
+        "Use fewer levels or columns",
     )
-    cross = normal[~big][:, big]
-    share = cross / diagonal[big]
-    schur = (normal[~big][:, ~big] - share @ cross.T).toarray() + np.diag(TIE_BREAK * diagonal[~big])
+    cross = normal[others][:, is_largest]
+    share = cross / diagonal[is_largest]
+    schur = (normal[others][:, others] - share @ cross.T).toarray() + np.diag(TIE_BREAK * diagonal[others])
     factor = cho_factor(schur, overwrite_a=True, check_finite=False)
 
     def solve(totals: np.ndarray) -> np.ndarray:
         effects = np.empty_like(totals)
-        effects[~big] = cho_solve(factor, totals[~big] - share @ totals[big], check_finite=False)
-        effects[big] = (totals[big] - cross.T @ effects[~big]) / diagonal[big, None]
+        effects[others] = cho_solve(factor, totals[others] - share @ totals[is_largest], check_finite=False)
+        effects[is_largest] = (totals[is_largest] - cross.T @ effects[others]) / diagonal[is_largest, None]
         return effects
 
     return solve

@@ -1,7 +1,8 @@
 """The program that every solver takes, and the answer that it gives.
 
     minimise    x'Px / 2 - q'x + constant   (+ a quantile loss over rows)
-    subject to  A(Q) = L x + offset,  every Gram matrix in Q positive semidefinite,   for each cone.
+    subject to  A(Q) = L x + offset,  every Gram matrix in Q positive semidefinite,   for each cone,
+                and x >= 0 at the places in `nonnegative`.
 
 A cone of side m has E = m(m+1)/2 entries (a <= b) with U equations each. Its Gram matrices come in stacks of J, each
 made of m x m blocks of size k x k, and entry (a, b) of A(Q) is the stacks' `map` applied to the blocks (a, b).
@@ -9,7 +10,8 @@ made of m x m blocks of size k x k, and entry (a, b) of A(Q) is the stacks' `map
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +19,8 @@ import scipy.sparse as sp
 from sosreg.solvers.objective import Quadratic, QuantileRows, relative
 from sosreg.symmetric import entries
 
-Matrix = Any  # a dense or a sparse array
+Item = TypeVar("Item")
+Matrix: TypeAlias = np.ndarray | sp.csr_array
 Progress = Callable[[int, float], object]  # called as a solver goes, with its iterations and its relative error
 
 
@@ -65,19 +68,24 @@ def n_equations(space: GramSpace, side: int) -> int:
 
 def join_blocks(columns: np.ndarray, side: int, stack: Stack) -> np.ndarray:
     """The inverse of `split_blocks`, for blocks that are themselves symmetric."""
-    blocks = columns[:, entries(side)[2]].reshape(stack.count, stack.size, stack.size, side, side)
+    _, _, place = entries(side)
+    blocks = columns[:, place].reshape(stack.count, stack.size, stack.size, side, side)
     return blocks.transpose(0, 3, 1, 4, 2).reshape(stack.count, side * stack.size, side * stack.size)
 
 
 def block_map(scalar_map: sp.csr_array, k: int, side: int) -> sp.csr_array:
     """A stack's part of A, as a sparse matrix on its flattened Gram matrices whose rows are symmetric matrices."""
     a, b, _ = entries(side)
-    U, s, part = scalar_map.shape[0], side * k, scalar_map.tocoo()
-    j, p, q = np.unravel_index(part.col, (scalar_map.shape[1] // k**2, k, k))
-    rows, first, second = np.arange(len(a))[:, None] * U + part.row, a[:, None] * k + p, b[:, None] * k + q
-    columns = j * s * s + np.array([first * s + second, second * s + first])
+    U, n_columns = scalar_map.shape
+    s = side * k
+    part = scalar_map.tocoo()
+    j, p, q = np.unravel_index(part.col, (n_columns // k**2, k, k))
+    rows = np.arange(len(a))[:, None] * U + part.row
+    first = a[:, None] * k + p
+    second = b[:, None] * k + q
+    columns = j * s * s + np.array([first * s + second, second * s + first])  # half of the weight goes to each
     places = np.broadcast_to(rows, columns.shape).ravel(), columns.ravel()
-    return sp.csr_array((np.tile(part.data / 2, 2 * len(a)), places), (len(a) * U, scalar_map.shape[1] * side**2))
+    return sp.csr_array((np.tile(part.data / 2, 2 * len(a)), places), (len(a) * U, n_columns * side**2))
 
 
 def sparse(matrix: Matrix) -> sp.csr_array:
@@ -99,6 +107,13 @@ class Cone:
     operator: Matrix  # L, (E U, N)
     offset: np.ndarray  # (E U,)
 
+    @cached_property
+    def touched(self) -> np.ndarray:
+        """The places in x that the cone depends on."""
+        if isinstance(self.operator, np.ndarray):
+            return np.flatnonzero(self.operator.any(axis=0))
+        return np.unique(self.operator.indices)
+
 
 @dataclass(frozen=True)
 class Program:
@@ -107,7 +122,7 @@ class Program:
     rows: QuantileRows | None = None
     nonnegative: tuple[int, ...] = ()  # places in x
 
-    @property
+    @cached_property
     def sizes(self) -> Sizes:
         return tuple((cone.space, cone.side) for cone in self.cones)
 
@@ -149,8 +164,6 @@ class Settings:
     tol: float | None = None  # on the gap to the optimum, relative to the objective; None is the solver's own
     max_iter: int | None = None
     progress: Progress | None = None
-    patience: float = np.inf  # the number of iterations that cost as much as the solver that would take over
-    trail: Sequence[Any] | None = None  # of a solution with the same cones, to start from; () just asks for a trail
 
 
 @dataclass(frozen=True)
@@ -160,19 +173,17 @@ class Solution:
     x: np.ndarray
     factors: list[Sequence[np.ndarray]]  # F with Q = F F', for each cone and stack: (J, m k, rank)
     prices: list[float]  # for each cone, how fast the objective would fall if I were added to its matrix
-    bound: float  # an estimate of the optimum from below
+    bound: float  # that the optimum does not lie under
     n_iter: int
     solver: str
     converged: bool
     effects: np.ndarray | None = None  # the intercepts of the quantile loss's levels
     warm_start: WarmStart | None = None
 
-    @property
-    def trail(self) -> Any:
-        return self.warm_start
 
-
-def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Any]]) -> list[Any]:
+def ungroup(groups: list[list[int]], items_by_group: Iterable[Iterable[Item]]) -> list[Item]:
     """From an item for each member of each group of cones, the items in the order of the cones."""
-    found = {i: item for members, items in zip(groups, items_by_group) for i, item in zip(members, items)}
+    found: dict[int, Item] = {}
+    for members, items in zip(groups, items_by_group):
+        found.update(zip(members, items))
     return [found[i] for i in range(len(found))]

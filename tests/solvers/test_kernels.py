@@ -5,7 +5,7 @@ import pytest
 
 from sosreg.solvers.interior_point.nodal import NodalMap
 from sosreg.solvers.interior_point.packed import PackedMap
-from sosreg.solvers.splitting.layout import layout
+from sosreg.solvers.splitting.layout import Layout
 from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.projection import Projection
 from sosreg.sos.spaces import putinar_space
@@ -33,10 +33,10 @@ def test_the_schur_complement_is_the_map_times_its_adjoint(plain):
 
 
 def test_an_adapted_metric_inverts_its_normal_matrix_and_keeps_the_iterate():
-    flat = layout(((putinar_space(2, 2), 2, 2),))
+    flat = Layout(((putinar_space(2, 2), 2, 2),))
     family, v = flat.families[0], flat.adjoint @ RNG.normal(size=flat.A.shape[0])
-    z, moved = Projection(flat, v).z, np.empty_like(v)
-    metric = Metric.plain(family, 1.0).adapted(z, z - v, np.ones(2), moved)
+    z = Projection(flat, v).z
+    metric, moved = Metric.plain(family, 1.0).adapted(z, z - v, np.ones(2))
     for group, T in zip(family.groups, metric.transforms()):
         np.testing.assert_allclose(T @ group.view(Projection(flat, moved).z) @ T.mT, group.view(z), atol=1e-9)
 
@@ -48,7 +48,7 @@ def test_an_adapted_metric_inverts_its_normal_matrix_and_keeps_the_iterate():
 
 
 def test_the_linearised_projection_is_right_to_first_order():
-    flat = layout(((putinar_space(2, 2), 2, 2),))
+    flat = Layout(((putinar_space(2, 2), 2, 2),))
     v, change = (flat.adjoint @ RNG.normal(size=flat.A.shape[0]) for _ in range(2))
     exact = Projection(flat, v + 1e-5 * change).z
     assert np.abs(Projection(flat, v).near(v + 1e-5 * change) - exact).max() < 1e-8

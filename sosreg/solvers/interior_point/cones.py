@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
-from sosreg.solvers.factorise import cholesky
+from sosreg.solvers.factorise import cholesky, least_eigenvalues
 from sosreg.solvers.frame import Frame
 from sosreg.solvers.interior_point.coupling import Coupling, couple, padded
 from sosreg.solvers.interior_point.scaling import Group, Scaling, group_of, identity
@@ -58,7 +58,7 @@ class ConeBlock:
     @classmethod
     def cold(cls, cones: Sequence[Cone], frame: Frame) -> "ConeBlock":
         group = group_of(tuple((cone.space, cone.side) for cone in cones))
-        L = couple([cone.operator for cone in cones], frame.axes)
+        L = couple(cones, frame.axes)
         L = L.with_blocks(group.plain.equations(L.blocks))
         offset = group.plain.equations(padded([cone.offset[:, None] for cone in cones]))[:, :, 0]
         equations = _Equations(group, L, offset, frame.stiffness)
@@ -143,7 +143,7 @@ class _Step:
     def speed(self, is_predictor: bool) -> float:
         stacks = zip(self.changes, self.system.sizes)
         if not is_predictor:
-            return float(max([-np.linalg.eigvalsh(change / size).min() for change, size in stacks]))
+            return float(max([-least_eigenvalues(change / size).min() for change, size in stacks]))
         # Here dQ = -Lambda - dS, so both speeds are 1/2 plus the norm of one matrix. The predictor only sets the
         # target, and for that the matrix's longest row serves as well as its norm.
         differences = [(change[1] - change[0]) / size for change, size in stacks]

@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from sosreg.solvers.program import Matrix, dense
+from sosreg.solvers.program import Cone, dense
 
 FEW_VARIABLES = 48  # up to this many, gathering and scattering cost more than the columns that they save
 LOCAL_SHARE = 0.6  # likewise for operators that touch more than this share of the variables
@@ -62,24 +62,27 @@ class LocalCoupling:
 Coupling = FullCoupling | LocalCoupling
 
 
-def couple(operators: Sequence[Matrix], axes: np.ndarray | None) -> Coupling:
+def couple(cones: Sequence[Cone], axes: np.ndarray | None) -> Coupling:
     """The coupling to x, or to its coordinates along some axes. Operators with fewer rows are padded with zeros."""
     if axes is not None:
-        return FullCoupling(padded([operator @ axes for operator in operators]))
-    n_variables = operators[0].shape[1]
-    if n_variables > FEW_VARIABLES:
-        touched = [_touched(operator) for operator in operators]
-        if max(map(len, touched)) <= LOCAL_SHARE * n_variables:
-            blocks = padded([dense(operator[:, own]) for operator, own in zip(operators, touched)])
-            columns = padded([own[None] for own in touched])[:, 0]
-            return LocalCoupling(blocks, columns, n_variables)
-    return FullCoupling(padded([dense(operator) for operator in operators]))
+        return FullCoupling(padded([cone.operator @ axes for cone in cones]))
+    n_variables = cones[0].operator.shape[1]
+    if n_variables <= FEW_VARIABLES or max(len(cone.touched) for cone in cones) > LOCAL_SHARE * n_variables:
+        return FullCoupling(padded([dense(cone.operator) for cone in cones]))
+    blocks = padded([_touched_columns(cone) for cone in cones])
+    columns = padded([cone.touched[None] for cone in cones])[:, 0]
+    return LocalCoupling(blocks, columns, n_variables)
 
 
-def _touched(operator: Matrix) -> np.ndarray:
+def _touched_columns(cone: Cone) -> np.ndarray:
+    operator = cone.operator
     if isinstance(operator, np.ndarray):
-        return np.flatnonzero(operator.any(axis=0))
-    return np.unique(operator.indices)
+        return operator[:, cone.touched]
+    # scipy's own indexing would cost more than a small cone's whole share of an iteration.
+    block = np.zeros((operator.shape[0], len(cone.touched)))
+    rows = np.arange(len(block)).repeat(np.diff(operator.indptr))
+    np.add.at(block, (rows, np.searchsorted(cone.touched, operator.indices)), operator.data)
+    return block
 
 
 def padded(matrices: Sequence[np.ndarray]) -> np.ndarray:

@@ -15,6 +15,7 @@ from functools import cache
 
 import numpy as np
 
+from sosreg.solvers.interior_point.packed import ScaledPackedMap
 from sosreg.solvers.program import GramSpace
 from sosreg.symmetric import entries
 
@@ -33,11 +34,12 @@ def _pairings(side: int) -> tuple[np.ndarray, np.ndarray]:
 class NodalMap:
     def __init__(self, space: GramSpace, side: int, count: int) -> None:
         a, b, _ = entries(side)
-        self.space, self.side = space, side
-        self.halves = (1 + np.eye(side)) / 2
+        self.space = space
+        self.side = side
+        self.halves = (1 + np.eye(side)) / 2  # an entry off the diagonal stands for two blocks
         self.shapes = [(count, J, side * k, side * k) for J, k in space.dimensions]
-        self.start = np.tile(np.outer(space.nodes.start, a == b).ravel(), (count, 1))
-        self.trace = np.tile(a == b, (count, space.size))
+        self.start = np.tile(np.outer(space.nodes.start, a == b).ravel(), (count, 1))  # its adjoint is definite
+        self.trace = np.tile(a == b, (count, space.size))  # the equations' right side for the identity matrix
 
     def equations(self, blocks: np.ndarray) -> np.ndarray:
         """An array of shape (F, E U, columns), taken at the nodes."""
@@ -47,7 +49,10 @@ class NodalMap:
     def by_cone(self, stacks: list[np.ndarray]) -> list[Sequence[np.ndarray]]:
         return list(zip(*stacks))
 
-    def scaled(self, R: list[np.ndarray]) -> "ScaledNodalMap":
+    def scaled(self, R: list[np.ndarray]) -> "ScaledNodalMap | ScaledPackedMap":
+        if len(R) == 1 and R[0].shape[-1] == 1:  # a linear program, whose map is only a matrix
+            values = self.space.nodes.values[0][..., 0]
+            return ScaledPackedMap((R[0][..., 0] * values) ** 2, None, R[0].shape)
         Z = []
         for B, scaling in zip(self.space.nodes.values, R):
             F, J, s, _ = scaling.shape
@@ -58,7 +63,9 @@ class NodalMap:
 
 class ScaledNodalMap:
     def __init__(self, plain: NodalMap, Z: list[np.ndarray]) -> None:
-        self.side, self.halves, self.Z = plain.side, plain.halves, Z
+        self.side = plain.side
+        self.halves = plain.halves
+        self.Z = Z
         self.count, self.size = plain.start.shape
         self.flat = [z.reshape(*z.shape[:2], -1, z.shape[-1]) for z in Z]
 
@@ -88,16 +95,16 @@ class ScaledNodalMap:
         straight, crossed = _pairings(m)
         H = np.zeros((F, U, len(straight), U, len(straight)))
         step = max(1, CACHED_PRODUCTS // (U * m**4))
-        for u in range(0, U, step):
-            products = [
-                z[:, :, u * m : (u + step) * m] @ later[..., u * m :] for z, later in zip(self.flat, transposes)
-            ]
-            T = np.concatenate(products, axis=1).reshape(F, -1, min(step, U - u), m, U - u, m)
-            T = T.transpose(0, 2, 4, 1, 3, 5).reshape(F, T.shape[2], U - u, -1, m * m)
-            table = (T.mT @ (T / 2)).reshape(F, -1, U - u, m**4)
+        for first in range(0, U, step):  # a few nodes, against themselves and all later ones
+            n_nodes, n_later = min(step, U - first), U - first
+            own, later = slice(first * m, (first + step) * m), slice(first * m, None)
+            products = [z[:, :, own] @ transposed[..., later] for z, transposed in zip(self.flat, transposes)]
+            T = np.concatenate(products, axis=1).reshape(F, -1, n_nodes, m, n_later, m)
+            T = T.transpose(0, 2, 4, 1, 3, 5).reshape(F, n_nodes, n_later, -1, m * m)
+            table = (T.mT @ (T / 2)).reshape(F, n_nodes, n_later, m**4)  # summed over the Gram matrices
             both = table.take(straight, axis=-1, mode="clip")
             both += table.take(crossed, axis=-1, mode="clip")
-            H[:, u : u + step, :, u:] = both.swapaxes(2, 3)
+            H[:, first : first + step, :, first:] = both.swapaxes(2, 3)
         return H.reshape(F, self.size, self.size)
 
     def transposes(self) -> list[np.ndarray] | None:

@@ -78,8 +78,10 @@ class PackedMap:
 
 
 class ScaledPackedMap:
-    def __init__(self, transposed: np.ndarray, unused: np.ndarray, shape: tuple[int, ...]) -> None:
-        self.transposed, self.unused, self.shape = transposed, unused, shape
+    def __init__(self, transposed: np.ndarray, unused: np.ndarray | None, shape: tuple[int, ...]) -> None:
+        self.transposed = transposed  # A', (F, elements, e)
+        self.unused = unused  # the padded equations' part of the Schur complement
+        self.shape = shape
 
     def image(self, stacks: list[np.ndarray]) -> np.ndarray:
         return (stacks[0].reshape(self.shape[0], 1, -1) @ self.transposed)[:, 0]
@@ -88,7 +90,10 @@ class ScaledPackedMap:
         return [(self.transposed @ y[:, :, None]).reshape(self.shape)]
 
     def schur(self) -> np.ndarray:
-        return self.transposed.mT @ self.transposed + self.unused
+        H = self.transposed.mT @ self.transposed
+        return H if self.unused is None else H + self.unused
 
     def transposes(self) -> list[np.ndarray]:
+        if self.unused is None:
+            return list(self.transposed)
         return list(np.concatenate([self.transposed, self.unused], axis=1))

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from sosreg.solvers.factorise import stack_cholesky, stack_eigh
 from sosreg.solvers.interior_point.nodal import NodalMap, ScaledNodalMap
 from sosreg.solvers.interior_point.packed import PackedMap, ScaledPackedMap, packed_work
 from sosreg.solvers.program import Program, Sizes
@@ -52,8 +53,8 @@ class Scaling:
         R, diagonals, roots, Lambda = [], [], [], []
         gap = 0.0
         for old, pair in zip(earlier, pairs):
-            factor = np.linalg.cholesky(pair[0])
-            squares, vectors = np.linalg.eigh(factor.mT @ pair[1] @ factor)
+            factor = stack_cholesky(pair[0])
+            squares, vectors = stack_eigh(factor.mT @ pair[1] @ factor)
             if not squares.min() > 0:
                 raise np.linalg.LinAlgError("The iterate has left the cone.")
             diagonal = np.sqrt(squares)[..., None, :]

@@ -26,7 +26,7 @@ LARGEST_SHARE = 0.5  # past this, a cold start does as well
 
 
 def cold_start(program: Program) -> Iterate:
-    frame = Frame.of(program.objective)
+    frame = Frame(program.objective)
     x = np.zeros(len(frame.q))
     blocks: list[Block] = [ConeBlock.cold([program.cones[i] for i in each], frame) for each in groups(program)]
     if program.nonnegative:

@@ -1,40 +1,53 @@
-"""Anderson acceleration of a fixed-point iteration v <- v + g(v)."""
+"""Anderson acceleration of a fixed-point iteration v <- v + g(v).
+
+With the changes of g over the last steps as the rows of dG, and those of v + g as the rows of dF,
+
+    v <- v + g - dF' w,        where w minimises |g - dG' w|.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
 
-MEMORY = 15
-DAMPING = 1e-6  # relative to each squared length; the differences are kept in single precision
+from sosreg.solvers.splitting.tuning import TUNING
 
 
 class Anderson:
-    """Steps to the combination of recent iterates whose residuals g come nearest to cancelling."""
-
     def __init__(self, size: int) -> None:
-        self.residuals, self.images = np.empty((2, MEMORY, size), dtype=np.float32)
-        self.products = np.zeros((MEMORY, MEMORY))
-        self.count = 0
-        self.last: tuple[np.ndarray, np.ndarray] | None = None
+        self.dG = np.empty((TUNING.memory, size), dtype=np.float32)
+        self.dF = np.empty_like(self.dG)
+        self.products = np.zeros((TUNING.memory, TUNING.memory))  # dG dG', damped
+        self.count = 0  # of changes so far; the newest overwrites the oldest
+        self.last: tuple[np.ndarray, np.ndarray] | None = None  # g and v + g
 
-    def forget(self, everything: bool) -> None:
-        """Drop the link to the last iterate, because the map has changed; if it has changed much, drop them all."""
+    def unlink(self) -> None:
+        """Take no change from the last iterate, because the map has changed a little."""
         self.last = None
-        self.count *= not everything
+
+    def clear(self) -> None:
+        self.last = None
+        self.count = 0
 
     def step(self, v: np.ndarray, g: np.ndarray) -> np.ndarray:
-        image, residual = v + g, g.astype(np.float32)
+        image = v + g
+        residual = g.astype(np.float32)
         if self.last is not None:
-            slot, self.count = self.count % MEMORY, self.count + 1
-            np.subtract(residual, self.last[0], out=self.residuals[slot])
-            np.subtract(image, self.last[1], out=self.images[slot], casting="same_kind")
-            row = self.residuals[: self.count] @ self.residuals[slot]
-            self.products[slot, : len(row)] = self.products[: len(row), slot] = row
-            self.products[slot, slot] *= 1 + DAMPING
+            self._record(residual, image, *self.last)
         self.last = residual, image
-        used = min(self.count, MEMORY)
-        if used:
-            _, weights, failed = lapack.dposv(self.products[:used, :used], self.residuals[:used] @ residual)
-            if not failed:
-                return image - weights.astype(np.float32) @ self.images[:used]
+        used = min(self.count, TUNING.memory)
+        if not used:
+            return image
+        _, weights, failed = lapack.dposv(self.products[:used, :used], self.dG[:used] @ residual)
+        if failed:
             self.count = 0
-        return image
+            return image
+        return image - weights.astype(np.float32) @ self.dF[:used]
+
+    def _record(self, residual: np.ndarray, image: np.ndarray, old_residual: np.ndarray, old_image: np.ndarray) -> None:
+        slot = self.count % TUNING.memory
+        self.count += 1
+        np.subtract(residual, old_residual, out=self.dG[slot])
+        np.subtract(image, old_image, out=self.dF[slot], casting="same_kind")
+        row = self.dG[: self.count] @ self.dG[slot]
+        row[slot] *= 1 + TUNING.damping
+        self.products[slot, : len(row)] = row
+        self.products[: len(row), slot] = row

@@ -1,4 +1,10 @@
-"""The half of a splitting step that meets the equations: one sparse map each way and one factored N x N system."""
+"""The half of a splitting step that meets the equations: one sparse map each way and one factored N x N system.
+
+L and the offset are kept with the layout's weights. A metric's D enters by `_unmix`, and its C by `on_basis`.
+"""
+
+from copy import copy
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -7,11 +13,11 @@ from scipy.linalg import blas
 from sosreg.solvers.factorise import cholesky
 from sosreg.solvers.objective import RIDGE
 from sosreg.solvers.program import Matrix, Program, dense, sparse
-from sosreg.solvers.splitting.layout import layout
+from sosreg.solvers.splitting.layout import layout_of
+from sosreg.solvers.splitting.margins import Margins
 from sosreg.solvers.splitting.metric import Metric
-from sosreg.symmetric import entries
+from sosreg.solvers.splitting.tuning import TUNING
 
-STEP = 100.0  # the first weight of the equations against the objective, as a ratio of traces
 CHUNK_ENTRIES = 2**18  # of the dense part of the curvature that is formed at a time
 
 
@@ -20,66 +26,100 @@ def _scale_rows(matrix: sp.csr_array, factors: np.ndarray) -> sp.csr_array:
     return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def _join(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0].ravel() if len(parts) == 1 else np.concatenate(parts, axis=None)
+
+
 class Equations:
     """The projection onto the equations, in the families' current metrics."""
 
     def __init__(self, program: Program, metrics: list[Metric] | None = None) -> None:
-        self.objective, members = program.objective, program.families()
-        self.layout = layout(tuple((*program.sizes[each[0]], len(each)) for each in members))
-        cones = [program.cones[i] for each in members for i in each]
-        self.has_offset = np.array([cone.side > 1 and cone.offset.any() for cone in cones], dtype=int)
-        weights = np.concatenate([np.tile(family.weights, family.count) for family in self.layout.families])
+        self.objective = program.objective
+        self.layout = layout = layout_of(program)
+        cones = [program.cones[i] for members in program.families() for i in members]
+        self.has_offset = np.array([cone.side > 1 and cone.offset.any() for cone in cones])
+        weights = np.concatenate([np.tile(family.weights, family.count) for family in layout.families])
         self.L = _scale_rows(sp.vstack([sparse(cone.operator) for cone in cones], format="csr"), weights)
         self.transposed = self.L.T.tocsr()
-        self._offset = weights * np.concatenate([cone.offset for cone in cones])
-        self._whitened = (
-            sp.block_diag([family.sparse_inverse for family in self.layout.families], format="csr") @ self.L
-        )
-        weight = STEP * (np.trace(self.objective.P) or 1.0) / ((self.L * self._whitened).sum() or 1.0)
-        self.measure_in(metrics or [Metric.plain(family, weight**-0.25) for family in self.layout.families])
+        self.offset = weights * np.concatenate([cone.offset for cone in cones])
+        # Each family's reach is the number of equations an entry that hold any x.
+        # A matrix of odd degree leaves the top degree's equations, which are most of them, without any x.
+        lengths = np.diff(self.L.indptr)
+        self._reaches = [1 + family.view(lengths).nonzero()[2].max(initial=0) for family in layout.families]
+        self._whitened = layout.sparse_inverse @ self.L  # G^-1 L, in the plain metric of scale 1
+        self._factorise(metrics or self._first_metrics())
 
-    def measure_in(self, metrics: list[Metric], curvature: Matrix | None = None) -> None:
-        """Change the metrics. `curvature` is L' G^-1 L in them, if that is known."""
-        curvature = self._curvature(metrics) if curvature is None else curvature
+    def _first_metrics(self) -> list[Metric]:
+        own_trace = (self.L * self._whitened).sum() or 1.0
+        weight = TUNING.first_weight * (np.trace(self.objective.P) or 1.0) / own_trace
+        return [Metric.plain(family, weight**-0.25) for family in self.layout.families]
+
+    def in_metrics(self, metrics: list[Metric]) -> Self:
+        equations = copy(self)
+        equations._factorise(metrics)
+        return equations
+
+    def weighted(self, weight: float) -> Self:
+        """The equations with a multiple of their weight against the objective. Q grows by its root."""
+        equations = copy(self)
+        equations._factorise([metric.shrunk(np.sqrt(weight)) for metric in self.metrics], weight * self.curvature)
+        return equations
+
+    def _factorise(self, metrics: list[Metric], curvature: Matrix | None = None) -> None:
+        """`curvature` is L' G^-1 L in the metrics, if that is known."""
+        if curvature is None:
+            curvature = self._adapted_curvature(metrics) if metrics[0].is_adapted else self._plain_curvature(metrics)
         normal = dense(curvature) + self.objective.P
         normal.flat[:: len(normal) + 1] += RIDGE
-        self.factor, self.metrics, self.curvature = cholesky(normal), metrics, curvature
-        self.offset = self._unmix(self._offset)
+        self.factor = cholesky(normal)
+        self.metrics = metrics
+        self.curvature = curvature
+        self._unmixed_offset = self._unmix(self.offset)
         identity = np.zeros(self.layout.size)
         identity[self.layout.diagonal] = 1.0
-        self.identity_image = self._image(identity)
+        self._identity_image = self._image(identity)
 
-    def _curvature(self, metrics: list[Metric]) -> Matrix:
-        if not metrics[0].C:
-            weights = [(each.D[:, 0, 0] ** -4).repeat(each.family.weights.size) for each in metrics]
-            return self.transposed @ _scale_rows(self._whitened, np.concatenate(weights))
-        # A matrix of odd degree leaves the top degree's equations, which are most of them, without any x.
-        N, lengths = self.L.shape[1], np.diff(self.L.indptr)
-        reach = [1 + each.family.view(lengths).nonzero()[2].max(initial=0) for each in metrics]
-        curvature, step = np.empty((N, N)), max(CHUNK_ENTRIES // self.L.shape[0], 32)
+    def _plain_curvature(self, metrics: list[Metric]) -> sp.csr_array:
+        weights = [(metric.D[:, 0, 0] ** -4).repeat(metric.family.weights.size) for metric in metrics]
+        return self.transposed @ _scale_rows(self._whitened, np.concatenate(weights))
+
+    def _adapted_curvature(self, metrics: list[Metric]) -> np.ndarray:
+        n_equations, N = self.L.shape
+        curvature = np.empty((N, N))
+        step = max(CHUNK_ENTRIES // n_equations, 32)
         for start in range(0, N, step):
             columns = self.transposed[start : start + step].toarray()
-            for metric, used in zip(metrics, reach):
+            for metric, reach in zip(metrics, self._reaches):
                 F, E, U = metric.family.shape
-                part = columns[:, metric.family.equations].reshape(-1, F, E, U)[..., :used]
+                part = columns[:, metric.family.equations].reshape(-1, F, E, U)[..., :reach]
                 mixing = metric.unmixing.mT @ metric.unmixing
                 mixed = mixing @ part if E > 1 else mixing * part
-                whitened = mixed.swapaxes(0, 1).reshape(F, -1, used) @ metric.inverse_normal[:, :used, :used]
-                part[...] = whitened.reshape(F, -1, E, used).swapaxes(0, 1)
+                whitened = mixed.swapaxes(0, 1).reshape(F, -1, reach) @ metric.inverse_normal[:, :reach, :reach]
+                part[...] = whitened.reshape(F, -1, E, reach).swapaxes(0, 1)
             curvature[:, start : start + step] = self.transposed @ columns.T
         return curvature
 
-    def _by_family(self, parts: list[np.ndarray]) -> np.ndarray:
-        return parts[0].ravel() if len(parts) == 1 else np.concatenate(parts, axis=None)
-
     def _unmix(self, equations: np.ndarray) -> np.ndarray:
-        return self._by_family([metric.unmixing @ metric.family.view(equations) for metric in self.metrics])
+        return _join([metric.unmixing @ metric.family.view(equations) for metric in self.metrics])
 
-    def _whiten(self, equations: np.ndarray) -> list[np.ndarray]:
-        return [metric.whiten(equations) for metric in self.metrics]
+    def _pull_back(self, multipliers: np.ndarray) -> np.ndarray:
+        """The transpose of `_unmix`: from multipliers in the metrics to those of L and the offset."""
+        return _join([metric.unmixing.mT @ metric.family.view(multipliers) for metric in self.metrics])
 
-    def _pull_back(self, parts: list[np.ndarray]) -> np.ndarray:
-        return self._by_family([metric.unmixing.mT @ part for metric, part in zip(self.metrics, parts)])
+    def by_cone(self, multipliers: np.ndarray) -> list[np.ndarray]:
+        """For each family, each cone's multipliers of the program's own equations."""
+        y = self._pull_back(multipliers)
+        return [family.view(y).reshape(family.count, -1) * family.weights for family in self.layout.families]
+
+    def _whiten(self, equations: np.ndarray, from_x: bool = False) -> np.ndarray:
+        """G^-1 times equations. Those that come from x are 0 past each family's reach."""
+        if not self.metrics[0].is_adapted:
+            return self.layout.sparse_inverse @ equations
+        parts = []
+        for metric, reach in zip(self.metrics, self._reaches):
+            used = slice(reach if from_x else None)
+            parts.append(metric.family.view(equations)[..., used] @ metric.inverse_normal[:, used])
+        return _join(parts)
 
     def _image(self, vector: np.ndarray) -> np.ndarray:
         """A in the metrics. The vector is overwritten."""
@@ -87,19 +127,16 @@ class Equations:
             metric.on_basis(vector)
         return self.layout.A @ vector
 
-    def project(self, v: np.ndarray, z: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-        """x, g, and each family's multipliers."""
+    def project(self, v: np.ndarray, z: np.ndarray, margins: Margins) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """x, g, and the multipliers y."""
         dual = z - v
-        r = self._image(z + dual) + (margin * self.identity_image - self.offset)
-        right = self.objective.q + self.transposed @ self._pull_back(self._whiten(r))
+        dual[self.layout.diagonal] += margins.dual
+        r = self._image(z + dual) + (margins.primal * self._identity_image - self._unmixed_offset)
+        y = self._whiten(r)
+        right = self.objective.q + self.transposed @ self._pull_back(y)
         x = blas.dtrsv(self.factor, blas.dtrsv(self.factor, right, lower=1), lower=1, trans=1)
-        multipliers = self._whiten(self._unmix(self.L @ x) - r)
-        change = self.layout.adjoint @ self._by_family(multipliers)
+        y -= self._whiten(self._unmix(self.L @ x), from_x=True)
+        adjoint = self.layout.adjoint @ y
         for metric in self.metrics:
-            metric.on_basis(change, transposed=True)
-        return x, dual + change, multipliers
-
-    def prices(self, multipliers: list[np.ndarray]) -> list[np.ndarray]:
-        """For each family, how fast the objective would fall if I were added to each cone's matrix."""
-        original = self._pull_back(multipliers)
-        return [-f.view(original)[:, entries(f.side)[2].diagonal(), 0].sum(axis=1) for f in self.layout.families]
+            metric.on_basis(adjoint, transposed=True)
+        return x, dual - adjoint, y

@@ -1,4 +1,7 @@
-"""All of a program's Gram matrices as one vector, and its Gram map as one sparse matrix."""
+"""All of a program's Gram matrices as one vector, and its Gram map as one sparse matrix.
+
+Both run family by family. A family's part of the vector runs stack by stack, and its equations cone by cone.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -6,13 +9,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.solvers.program import GramSpace, block_map
+from sosreg.solvers.program import GramSpace, Program, block_map
+from sosreg.solvers.splitting.tuning import TUNING
 from sosreg.symmetric import entries
-
-# Basis functions start with weights, which save about a quarter of the iterations: a factor for each degree, and one
-# more for the multipliers' Gram matrices.
-DEGREE_WEIGHT = 0.8
-MULTIPLIER_WEIGHT = 0.8
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,19 @@ class Group:
 
     place: slice
     shape: tuple[int, int, int, int]  # (F, J, s, s)
+    size: int  # k, of the basis
     weights: np.ndarray  # (s,): a Gram matrix of the program is weights Q weights
+    map: sp.csr_array  # the stack's, with those weights
 
     def view(self, vector: np.ndarray) -> np.ndarray:
         return vector[self.place].reshape(self.shape)
+
+    @cached_property
+    def map_rows(self) -> list[sp.csr_array]:
+        """For each of the J Gram matrices, every equation's k x k matrix, one under the other: (U k, k)."""
+        k = self.size
+        parts = [self.map[:, j * k * k : (j + 1) * k * k] for j in range(self.shape[1])]
+        return [sp.csr_array(part.reshape(-1, k)) for part in parts]
 
 
 class Family:
@@ -35,28 +43,26 @@ class Family:
 
     def __init__(self, space: GramSpace, side: int, count: int, element: int, equation: int) -> None:
         a, b, _ = entries(side)
-        self.side, self.count, self.shape = side, count, (count, len(a), space.size)
+        self.side = side
+        self.count = count
+        self.shape = (count, len(a), space.size)
         self.equations = slice(equation, equation + count * len(a) * space.size)
-        self.weights = np.where(a == b, 1.0, np.sqrt(2)).repeat(space.size)
-        self.groups, self.maps, parts = [], [], []
+        self.weights = np.where(a == b, 1.0, np.sqrt(2)).repeat(space.size)  # of one cone's equations
+        self.groups: list[Group] = []
         for i, stack in enumerate(space.stacks):
-            weights, s = DEGREE_WEIGHT**stack.degrees * (MULTIPLIER_WEIGHT if i else 1.0), side * stack.size
-            self.maps.append(sp.csr_array(stack.map * np.tile(np.outer(weights, weights).ravel(), stack.count)))
-            parts.append(
-                sp.block_diag([sp.diags_array(self.weights) @ block_map(self.maps[-1], stack.size, side)] * count)
-            )
-            place = slice(element, element := element + count * stack.count * s * s)
-            self.groups.append(Group(place, (count, stack.count, s, s), np.tile(weights, side)))
-        self.A = sp.hstack(parts)
-        inverse = np.linalg.inv(sum((each @ each.T).toarray() for each in self.maps))
-        # Products of different parity share no coefficient, so this is sparse.
-        self.sparse_inverse = sp.kron(sp.eye_array(count * len(a)), sp.csr_array(inverse), format="csr")
+            weights = TUNING.degree_weight**stack.degrees * (TUNING.multiplier_weight if i else 1.0)
+            weighted = sp.csr_array(stack.map * np.tile(np.outer(weights, weights).ravel(), stack.count))
+            s = side * stack.size
+            place = slice(element, element + count * stack.count * s * s)
+            self.groups.append(Group(place, (count, stack.count, s, s), stack.size, np.tile(weights, side), weighted))
+            element = place.stop
 
-    @cached_property
-    def dense_maps(self) -> list[np.ndarray]:
-        """Each stack's map, of shape (J, k, k, U)."""
-        sizes = [(group.shape[1], group.shape[-1] // self.side) for group in self.groups]
-        return [np.ascontiguousarray(each.T.toarray()).reshape(J, k, k, -1) for each, (J, k) in zip(self.maps, sizes)]
+        one_cone = [sp.diags_array(self.weights) @ block_map(group.map, group.size, side) for group in self.groups]
+        self.A = sp.hstack([sp.block_diag([part] * count) for part in one_cone])
+        G = sum((group.map @ group.map.T).toarray() for group in self.groups)
+        # Products of different parity share no coefficient, so the inverse is sparse.
+        inverse = sp.csr_array(np.linalg.inv(G))
+        self.sparse_inverse = sp.kron(sp.eye_array(count * len(a)), inverse, format="csr")
 
     def view(self, equations: np.ndarray) -> np.ndarray:
         return equations[self.equations].reshape(self.shape)
@@ -67,24 +73,42 @@ class Layout:
 
     def __init__(self, sizes: tuple[tuple[GramSpace, int, int], ...]) -> None:
         self.families: list[Family] = []
-        cones, first, self.size, equation = [], 0, 0, 0
+        self.groups: list[Group] = []
+        cones = []  # of each group
+        self.size = n_equations = n_cones = 0
         for space, side, count in sizes:
-            family = Family(space, side, count, self.size, equation)
+            family = Family(space, side, count, self.size, n_equations)
             self.families.append(family)
-            cones += [np.arange(first, first + count)] * len(family.groups)
-            first, self.size, equation = first + count, family.groups[-1].place.stop, family.equations.stop
-        self.groups = [group for family in self.families for group in family.groups]
+            self.groups += family.groups
+            cones += [np.arange(n_cones, n_cones + count)] * len(family.groups)
+            n_cones += count
+            n_equations = family.equations.stop
+            self.size = family.groups[-1].place.stop
         self.A = sp.block_diag([family.A for family in self.families], format="csr")
         self.adjoint = self.A.T
-        places = np.arange(self.size)
-        self.diagonal = np.concatenate([g.view(places).diagonal(axis1=2, axis2=3).ravel() for g in self.groups])
-        self.diagonal_cones = np.concatenate([c.repeat(g.shape[1] * g.shape[2]) for c, g in zip(cones, self.groups)])
-        self._run_cones = np.concatenate(cones)
-        self._run_starts = np.concatenate([group.view(places)[:, 0, 0, 0] for group in self.groups])
+        self.sparse_inverse = sp.block_diag([family.sparse_inverse for family in self.families], format="csr")
+
+        places = [group.view(np.arange(self.size)) for group in self.groups]
+        diagonals = [each.diagonal(axis1=2, axis2=3).reshape(len(each), -1) for each in places]
+        self.diagonal = np.concatenate(diagonals, axis=None)  # the places of all diagonal elements
+        self.diagonal_cones = np.concatenate([own.repeat(each.shape[1]) for own, each in zip(cones, diagonals)])
+        self._run_cones = np.concatenate(cones)  # a run is one cone's part of one group
+        self._run_starts = np.concatenate([each[:, 0, 0, 0] for each in places])
 
     def lengths(self, vector: np.ndarray) -> np.ndarray:
         """The Euclidean length of each cone's part."""
         return np.sqrt(np.bincount(self._run_cones, np.add.reduceat(vector * vector, self._run_starts)))
 
+    def trace(self, vector: np.ndarray) -> float:
+        return float(vector[self.diagonal].sum())
 
-layout = lru_cache(maxsize=4)(Layout)
+    def by_family(self, for_each_cone: np.ndarray) -> list[np.ndarray]:
+        return np.split(for_each_cone, np.cumsum([family.count for family in self.families[:-1]], dtype=int))
+
+
+_cached_layout = lru_cache(maxsize=4)(Layout)
+
+
+def layout_of(program: Program) -> Layout:
+    sizes = program.sizes
+    return _cached_layout(tuple((*sizes[members[0]], len(members)) for members in program.families()))

@@ -1,142 +1,142 @@
-"""Douglas-Rachford splitting between the cones and the equations, for programs too large for Newton's method.
+"""Douglas-Rachford splitting between the cones and the equations.
 
 With A, L and the offset taken in a `metric` that adapts to the iterates, G = A A', and v the vector that is iterated,
 
-    z = the projection of v onto the cones,          S = z - v  (the dual),
-    r = A(2z - v) - offset + margin A(I),            (P + L' G^-1 L) x = q + L' G^-1 r,
-    g = z - v + A' G^-1 (L x - r),                   v <- v + g,  accelerated.
+    z = the projection of v onto the cones,             S = z - v + (dual margin) I,
+    r = A(z + S + (primal margin) I) - offset,          (P + L' G^-1 L) x = q + L' G^-1 r,
+    y = G^-1 (r - L x),                                 g = S - A'y,          v <- v + g,  accelerated.
 
-Q = z + g + margin I meets the equations exactly at every iteration. The margin is as large as a share of the
-tolerance allows, so Q is positive semidefinite long before g vanishes, and its certificate needs no repair. Once
-the objective has settled, the equations get a far greater weight, which leaves only the short search for such a Q.
+At every iteration, Q = z + g + (primal margin) I meets the equations exactly, and A'y = S - g. With the `margins`, both
+are semidefinite long before g vanishes. Then Q needs no repair, and y proves a bound on the optimum. The phases are:
+
+    warm up     a few exact steps, which show the sizes of Q and S;
+    search      checked steps, with changes of the margins and the metrics;
+    prove       a branch with little weight on the equations, which leaves only the short way to a semidefinite A'y;
+    finish      a branch with great weight on them, which leaves only the short way to a semidefinite Q.
+
+A branch that takes too long, or strays too far, is dropped, and the search goes on from where it stood.
 """
 
-from dataclasses import dataclass
-from math import inf, log
+from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
-from sosreg.solvers.objective import PERFECT_FIT, relative
+from sosreg.solvers.duality import lower_bound, price
 from sosreg.solvers.program import Program, Settings, Solution, WarmStart, ungroup
 from sosreg.solvers.splitting.equations import Equations
-from sosreg.solvers.splitting.walk import NEAR, WARM_UP, Place, Walk
+from sosreg.solvers.splitting.layout import layout_of
+from sosreg.solvers.splitting.schedule import Check, Schedule
+from sosreg.solvers.splitting.tuning import TUNING
+from sosreg.solvers.splitting.walk import Place, Walk
 
-TOL = 6e-5  # the margin takes a third, and the uncertainty of the dual the rest
+TOL = 9e-5  # between a feasible answer and a proved bound; the optimum usually lies much nearer to the answer
 MAX_ITER = 20_000
-# The dual's error costs at most |g| |z|, and in the cases measured, about this share of it; the second is for a
-# matrix with an offset.
-DUAL_SHARE = (0.1, 0.2)
-LARGEST_MARGIN = 3e-3  # of z's mean eigenvalue, for when no cone binds and a margin seems to cost nothing
-MARGIN_DRIFT = 1.3  # near the end, the margin stays as it is unless it is off by this factor
-FINISH_FROM = (1.3, 30.0)  # distances: nearer, plain steps are quicker; further, the finish would cost too much error
-FINISH_COST = 1.5  # a finish that ends more tolerances than this above the bound is undone
-FIRST_VERDICT = 40  # iterations before a pace means anything
-SLOW = 150  # iterations; where a plain metric usually does, it adapts fully only after so many
-CHEAP_SIZE = 70  # a fully new metric costs about (U over this) squared iterations, and waits for as many
-ADAPT_FROM = 100.0  # before that, a fully new metric does not repay its cost at less than this distance
-LAST_ADAPTATION = 1000  # iterations; each stretches the metric further, which in the end costs accuracy
 
 
-@dataclass(frozen=True)
-class _Check:
-    """How good the iterate of an exact step is."""
+def solve(program: Program, settings: Settings, start: WarmStart | None = None, patience: float = inf) -> Solution:
+    """`patience` is the number of iterations that cost as much as the solver that would take over."""
+    run = _Run(program, settings, start)
+    walk, schedule = run.walk, Schedule(program, patience)
+    run.warm_up()
+    while True:
+        walk.evaluate()
+        check = Check.of(walk, run.tol)
+        schedule.record(check)
+        if settings.progress:
+            settings.progress(walk.n_iter, run.tol * check.distance)
 
-    bound: float
-    prices: list[np.ndarray]
-    margin: float  # the margin that costs its share of the tolerance
-    is_settled: bool  # whether the dual's error is within its share
-    distance: float  # about 1 at convergence
+        must_stop = walk.n_iter >= walk.limit or schedule.is_hopeless
+        if must_stop or (check.dual_distance < TUNING.bound_from and not run.is_proved(check)):
+            run.raise_bound(walk)
+        converged = run.is_close(check.value) and walk.is_feasible
+        if converged or must_stop:
+            return run.solution(walk, converged)
 
-    @classmethod
-    def of(cls, walk: Walk, x: np.ndarray, tol: float) -> "_Check":
-        equations, layout, z = walk.equations, walk.layout, walk.projection.z
-        value = equations.objective.value(x)
-        price, third = (
-            (z[layout.diagonal] - walk.v[layout.diagonal]).sum(),
-            tol / 3 * (abs(value - equations.objective.floor) + PERFECT_FIT),
-        )
-        margin = third / (max(price, 0) + third / (LARGEST_MARGIN * z[layout.diagonal].mean() + 1e-100))
-        doubt = (np.take(DUAL_SHARE, equations.has_offset) * layout.lengths(walk.g)) @ layout.lengths(z)
-        distance = max(doubt / (2 * third), walk.reach / (NEAR * margin), 1e-3)
-        bound = value - (z - walk.v) @ walk.g - walk.margin * price - doubt
-        return cls(bound, equations.prices(walk.multipliers), margin, bool(doubt < 2 * third), distance)
+        if not run.is_proved(check) and schedule.take_proof(check):
+            run.prove(check)
+        if run.is_proved(check) and schedule.take_finish(check):
+            finished = run.finish()
+            if finished is not None:
+                return run.solution(finished, converged=True)
 
-
-def _is_hopeless(history: list[tuple[int, float]], patience: float) -> bool:
-    """Whether, at the pace of the later half of the run, the rest would cost more than another solver."""
-    (then, earlier), (now, distance) = history[len(history) // 2], history[-1]
-    if now < max(patience / 8, FIRST_VERDICT):
-        return False
-    return now > 2 * patience or log(distance / NEAR) * (now - then) > patience * log(earlier / distance)
+        if not check.is_steady or check.primal_distance > TUNING.fix_margins_from:
+            walk.margins = check.margins
+        has_moved = False
+        if schedule.take_metric(check):
+            has_moved = walk.adapt() if schedule.adapting_pays(check) else walk.rescale()
+        if not has_moved:
+            walk.advance()
 
 
-class _Search:
-    """The schedule: checks, changes of the margin and the metrics, and the finish."""
+class _Run:
+    """The search's walk, its branches, and the best bound that any of them has proved."""
 
     def __init__(self, program: Program, settings: Settings, start: WarmStart | None) -> None:
-        self.settings, self.tol, self.limit = settings, settings.tol or TOL, settings.max_iter or MAX_ITER
-        earlier = start if isinstance(start, Place) and len(start.v) == Equations(program).layout.size else None
-        self.walk = walk = Walk(Equations(program, earlier.metrics if earlier else None))
-        if earlier:
-            walk.v, walk.margin = earlier.v, earlier.margin
-        while walk.count < min(WARM_UP, self.limit) - 1:
-            walk.project(self.limit)
-            walk.coast(self.limit)
-        self.history: list[tuple[int, float]] = []
-        cost = (max(cone.space.size for cone in program.cones) / CHEAP_SIZE) ** 2
-        self.next_metric, self.slow = WARM_UP, max(SLOW * program.has_signed_matrix, cost)
-        self.finish_from, self.finish_until = FINISH_FROM[1], 0.0  # the second is 0 except during the finish
+        self.program = program
+        self.tol = settings.tol or TOL
+        place = start if isinstance(start, Place) and start.layout is layout_of(program) else None
+        self.walk = Walk(Equations(program, place.metrics if place else None), settings.max_iter or MAX_ITER, place)
+        self.bound = -inf
+        self.prices = [0.0] * len(program.cones)
 
-    def look(self) -> bool:
-        """Take an exact step, and say whether the search is over."""
+    def is_close(self, value: float) -> bool:
+        return self.program.relative_gap(value, self.bound) <= self.tol
+
+    def is_proved(self, check: Check) -> bool:
+        """Whether the bound is near enough to leave room for a finish."""
+        return self.program.relative_gap(check.value, self.bound) <= TUNING.proof_share * self.tol
+
+    def raise_bound(self, walk: Walk) -> None:
+        multipliers = ungroup(self.program.families(), walk.equations.by_cone(walk.multipliers))
+        bound = lower_bound(self.program, walk.x, multipliers)
+        if bound > self.bound:
+            self.bound = bound
+            self.prices = [price(cone, y) for cone, y in zip(self.program.cones, multipliers)]
+
+    def warm_up(self) -> None:
         walk = self.walk
-        self.x = walk.project(self.limit)
-        if not self.finish_until:  # the finish no longer says anything about the dual
-            self.check, self.place = _Check.of(walk, self.x, self.tol), walk.place
-            self.steady = 1 / MARGIN_DRIFT < walk.margin / self.check.margin < MARGIN_DRIFT
-        self.history.append((walk.count, min(self.check.distance, self.history[-1][1] if self.history else inf)))
-        if self.settings.progress:
-            distance = walk.reach / (NEAR * walk.margin) if self.finish_until else self.check.distance
-            self.settings.progress(walk.count, self.tol * distance)
-        self.converged = self.steady and self.check.is_settled and walk.is_feasible
-        if self.converged and self.finish_until:
-            value = walk.equations.objective.value(self.x)
-            if relative(value - self.check.bound, value - walk.equations.objective.floor) > FINISH_COST * self.tol:
-                self.converged, self.finish_until = False, walk.count
-        hopeless = not self.finish_until and _is_hopeless(self.history, self.settings.patience)
-        return self.converged or hopeless or walk.count >= self.limit
+        while walk.n_iter < TUNING.warm_up - 1 and walk.n_iter < walk.limit - 2:
+            walk.evaluate()
+            walk.advance()
 
-    def steer(self) -> bool:
-        """Change what is due, and say whether that has moved the iterate."""
-        walk, check = self.walk, self.check
-        if self.finish_until:
-            if walk.count < self.finish_until:
-                return False
-            self.finish_from, self.finish_until = check.distance / 3, 0.0  # it began too early
-            walk.go_to(self.place)
-            return True
-        if self.steady and check.is_settled and FINISH_FROM[0] < check.distance < self.finish_from:
-            self.finish_until = walk.count + max(FIRST_VERDICT, walk.count / 3)
-            walk.finish()
-            return True
-        if not self.steady or check.distance > 2 * NEAR:
-            walk.margin = check.margin
-        if not self.next_metric <= walk.count < LAST_ADAPTATION:
-            return False
-        self.next_metric = 2 * walk.count
-        return walk.adapt(fully=walk.count > self.slow and (check.distance > ADAPT_FROM or walk.count > SLOW))
+    def prove(self, check: Check) -> None:
+        steps = self._branch(TUNING.proof_weight, TUNING.proof_length)
+        next(steps, None)  # the first step's multipliers are about the search's own
+        for branch in steps:
+            self.raise_bound(branch)
+            if self.is_proved(check):
+                return
 
+    def finish(self) -> Walk | None:
+        """A walk whose Q is semidefinite and near enough to the bound, if one is found soon."""
+        for branch in self._branch(TUNING.finish_weight, max(TUNING.first_verdict, self.walk.n_iter // 3)):
+            if branch.is_feasible:
+                return branch if self.is_close(self.program.value(branch.x)) else None
+        return None
 
-def solve(program: Program, settings: Settings, start: WarmStart | None) -> Solution:
-    search = _Search(program, settings, start)
-    walk, families = search.walk, program.families()
-    while not search.look():
+    def _branch(self, weight: float, length: int) -> Iterator[Walk]:
+        """A branch of the search at each of its exact steps, which count as the search's."""
+        search = self.walk
         try:
-            moved = search.steer()
-        except np.linalg.LinAlgError:  # the new metric is too extreme to factor; the old one still stands
-            moved = False
-        if not moved:
-            walk.coast(search.limit)
-    factors, prices = ungroup(families, walk.factors()), ungroup(families, search.check.prices)
-    bound, converged = search.check.bound, bool(search.converged)
-    return Solution(search.x, factors, prices, bound, walk.count, "splitting", converged, warm_start=search.place)
+            branch = search.branch(weight)
+        except np.linalg.LinAlgError:  # the weight is too extreme to factor
+            return
+        branch.limit = min(search.n_iter + length, search.limit - 1)
+        while branch.n_iter < branch.limit:
+            branch.evaluate()
+            search.n_iter = branch.n_iter
+            yield branch
+            branch.advance()
+
+    def solution(self, answer: Walk, converged: bool) -> Solution:
+        return Solution(
+            x=answer.x,
+            factors=ungroup(self.program.families(), answer.factors()),
+            prices=self.prices,
+            bound=self.bound,
+            n_iter=answer.n_iter,
+            solver="splitting",
+            converged=converged,
+            warm_start=self.walk.place if converged else None,
+        )

@@ -1,117 +1,148 @@
-"""The steps of Douglas-Rachford splitting. `splitting` has the equations, and decides which step to take."""
+"""The steps of Douglas-Rachford splitting. `method` has the equations, and decides which step to take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf, log
+from math import inf
 
 import numpy as np
 
+from sosreg.solvers.factorise import stack_cholesky
 from sosreg.solvers.program import WarmStart
 from sosreg.solvers.splitting.anderson import Anderson
 from sosreg.solvers.splitting.equations import Equations
+from sosreg.solvers.splitting.layout import Layout
+from sosreg.solvers.splitting.margins import Margins
 from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.projection import Projection
+from sosreg.solvers.splitting.tuning import TUNING
 from sosreg.symmetric import psd_factors
 
-WARM_UP = 8  # iterations with exact projections only
-LONGEST_RUN = 12  # of linearised projections between exact ones
-BALANCE = (2.0, 0.35)  # the best trace of z over that of S; the second is for a matrix with an offset
-PLAIN_BALANCE = 2.0  # the same in a plain metric, for the root mean square of the nonzero eigenvalues
-IMBALANCE = 5.0  # a smaller departure from that is not worth a new factorisation
-FINISH_WEIGHT = 1000.0  # on the equations, at the end
-NEAR = 4.0  # Q is usually definite once |g| is under this many margins
+OVERSHOOT = 2.0  # a plain step never lengthens g, so shortcuts that have lengthened it this much are undone
 
 
 @dataclass(frozen=True)
 class Place(WarmStart):
-    """Where a walk stood, to go back to, or for the walk of a similar objective to start from."""
+    """Where a walk stands, for another walk to start from."""
 
+    layout: Layout
     metrics: list[Metric]
     v: np.ndarray
-    margin: float
+    margins: Margins
 
 
 class Walk:
-    """The iteration. Runs of linearised projections lie between exact ones, and lengthen while they stay true."""
+    """The iteration. Runs of linearised projections lie between exact ones, and lengthen while they stay true.
 
-    def __init__(self, equations: Equations) -> None:
-        self.equations, self.layout = equations, equations.layout
-        self.v = self.safe = self.g = np.zeros(self.layout.size)
-        self.anderson, self.projection = Anderson(len(self.v)), Projection(self.layout, self.v)
-        self.margin, self.residual, self.run, self.count = 0.0, inf, 0, 0
+    `projection`, `x`, `g` and `multipliers` are those of the last exact step.
+    """
+
+    projection: Projection
+
+    def __init__(self, equations: Equations, limit: int, start: Place | None) -> None:
+        self.equations = equations
+        self.layout = equations.layout
+        self.limit = limit
+        self.n_iter = 0
+        self.margins = start.margins if start else Margins()
+        self.anderson = Anderson(self.layout.size)
+        self._restart(start.v if start else np.zeros(self.layout.size))
 
     def _restart(self, v: np.ndarray) -> None:
-        self.v = self.safe = v
-        self.residual, self.run = inf, 0
-        self.anderson.forget(everything=True)
+        self.v = v
+        self.plain_v = v  # where a plain step from the last exact one leads
+        self.residual = inf  # |g|
+        self.run = 0
+        self.anderson.clear()
 
-    def project(self, limit: int) -> np.ndarray:
-        """Take an exact step from v, and return its x."""
+    def evaluate(self) -> None:
+        """Take an exact step's projections at v."""
         guess = self.projection.near(self.v) if self.run else None
-        self.projection, self.count = Projection(self.layout, self.v), self.count + 1
-        x, self.g, self.multipliers = self.equations.project(self.v, self.projection.z, self.margin)
-        size = float(np.linalg.norm(self.g))
-        if not size <= 2 * self.residual and self.count < limit:
-            self._restart(self.safe)  # the shortcuts have overshot; a plain step never does
-            return self.project(limit)
-        self.residual, self.safe = size, self.v + self.g
-        if guess is None:
-            self.run = 2 * (self.count >= WARM_UP)
-        else:
-            miss = np.linalg.norm(guess - self.projection.z)
-            self.run = self.run // 2 if miss > size else min(self.run + int(miss < size / 2), LONGEST_RUN)
-            if miss > size / 3:
-                self.anderson.forget(everything=False)
-        return x
+        self.projection = Projection(self.layout, self.v)
+        self.x, self.g, self.multipliers = self.equations.project(self.v, self.projection.z, self.margins)
+        self.n_iter += 1
+        residual = float(np.linalg.norm(self.g))
+        if not residual <= OVERSHOOT * self.residual and self.n_iter < self.limit:
+            self._restart(self.plain_v)
+            self.evaluate()
+            return
+        self.residual = residual
+        self.plain_v = self.v + self.g
+        if guess is not None:
+            self._judge_run(float(np.linalg.norm(guess - self.projection.z)))
+        elif self.n_iter >= TUNING.warm_up:
+            self.run = 2
 
-    def coast(self, limit: int) -> None:
+    def _judge_run(self, miss: float) -> None:
+        """Shorten or lengthen the runs, by how far the linearised projection has missed the exact one."""
+        if miss > self.residual:
+            self.run //= 2
+        elif miss < self.residual / 2:
+            self.run = min(self.run + 1, TUNING.longest_run)
+        if miss > self.residual / 3:
+            self.anderson.unlink()
+
+    def advance(self) -> None:
         """Move on by the exact step, and then by a run of linearised ones."""
         self.v = self.anderson.step(self.v, self.g)
-        for _ in range(min(self.run, limit - 1 - self.count)):
-            g = self.equations.project(self.v, self.projection.near(self.v), self.margin)[1]
-            self.v, self.count = self.anderson.step(self.v, g), self.count + 1
+        for _ in range(min(self.run, self.limit - 1 - self.n_iter)):
+            _, g, _ = self.equations.project(self.v, self.projection.near(self.v), self.margins)
+            self.v = self.anderson.step(self.v, g)
+            self.n_iter += 1
 
-    def adapt(self, fully: bool) -> bool:
-        """Fit the metrics to the iterate, keeping its Q and its dual; or return False if that would not pay."""
-        equations, z, v = self.equations, self.projection.z, np.empty_like(self.v)
-        change: Callable[..., Metric]
-        change, ratios = Metric.adapted, np.take(BALANCE, equations.has_offset)
-        if not fully:
-            change, ratios = Metric.rescaled, np.clip(PLAIN_BALANCE * self.projection.dual_over_primal(), 1 / 10, 10)
-            # No cone shrinks below the largest: one that did so while it was slack would be slow to bind later.
-            sizes = np.concatenate([metric.sizes(z) for metric in equations.metrics]) + 1e-100
-            ratios = np.maximum(ratios, np.minimum((sizes**2 * ratios).max() / sizes**2, 1))
-            if equations.metrics[0].C or np.abs(np.log(ratios)).max() < log(IMBALANCE):
-                return False
-        by_family = np.split(ratios, np.cumsum([metric.family.count for metric in equations.metrics]))
-        equations.measure_in(
-            [change(metric, z, z - self.v, each, v) for metric, each in zip(equations.metrics, by_family)]
-        )
-        self._restart(v)
+    def rescale(self) -> bool:
+        """Balance each cone's size against its dual's; or return False if that would not pay."""
+        metrics, z = self.equations.metrics, self.projection.z
+        if metrics[0].is_adapted:
+            return False
+        ratios = TUNING.plain_balance * self.projection.dual_over_primal()
+        ratios = np.clip(ratios, 1 / TUNING.largest_rescaling, TUNING.largest_rescaling)
+        # No cone shrinks below the largest: one that did so while it was slack would be slow to bind later.
+        squares = np.concatenate([metric.sizes(z) for metric in metrics]) ** 2 + 1e-200
+        ratios = np.maximum(ratios, np.minimum((squares * ratios).max() / squares, 1))
+        if max(ratios.max(), 1 / ratios.min()) < TUNING.least_rescaling:
+            return False
+        by_family = zip(metrics, self.layout.by_family(ratios))
+        return self._measure_in(metric.rescaled(z, z - self.v, each) for metric, each in by_family)
+
+    def adapt(self) -> bool:
+        """Fit the metrics to the iterate; or return False if they cannot be factored."""
+        z = self.projection.z
+        balances = np.where(self.equations.has_offset, TUNING.offset_balance, TUNING.balance)
+        by_family = zip(self.equations.metrics, self.layout.by_family(balances))
+        return self._measure_in(metric.adapted(z, z - self.v, each) for metric, each in by_family)
+
+    def _measure_in(self, changes: Iterable[tuple[Metric, np.ndarray]]) -> bool:
+        """Take new metrics, each with its family's part of v, which keeps Q and its dual as they are."""
+        try:
+            metrics, parts = zip(*changes)
+            self.equations = self.equations.in_metrics(list(metrics))
+        except np.linalg.LinAlgError:  # the new metrics are too extreme to factor; the old ones stand
+            return False
+        self._restart(np.concatenate(parts))
         return True
 
     @property
     def place(self) -> Place:
-        return Place(self.equations.metrics, self.v, self.margin)
+        return Place(self.layout, self.equations.metrics, self.v, self.margins)
 
-    def go_to(self, place: Place) -> None:
-        self.equations.measure_in(place.metrics)
-        self.margin = place.margin
-        self._restart(place.v)
+    def branch(self, weight: float) -> "Walk":
+        """A new walk from the same Q and dual, with a multiple of the equations' weight. This one stays as it is."""
+        equations, z = self.equations.weighted(weight), self.projection.z
+        factor = np.sqrt(weight)
+        margins = Margins(self.margins.primal * factor, self.margins.dual / factor)
+        v = z * factor - (z - self.v) / factor
+        walk = Walk(equations, self.limit, Place(self.layout, equations.metrics, v, margins))
+        walk.n_iter = self.n_iter
+        return walk
 
-    def finish(self) -> None:
-        """Give the equations their final weight, keeping Q and its dual."""
-        equations, z, factor = self.equations, self.projection.z, np.sqrt(FINISH_WEIGHT)
-        equations.measure_in(
-            [metric.shrunk(factor) for metric in equations.metrics], FINISH_WEIGHT * equations.curvature
-        )
-        self.margin *= factor
-        self._restart(z * factor - (z - self.v) / factor)
+    def margins_within(self, gap: float) -> Margins:
+        z_trace = self.layout.trace(self.projection.z)
+        return Margins.within(gap, z_trace, z_trace - self.layout.trace(self.v), len(self.layout.diagonal))
 
     def _grams(self) -> np.ndarray:
         """Q, in the metrics."""
         Q = self.projection.z + self.g
-        Q[self.layout.diagonal] += self.margin
+        Q[self.layout.diagonal] += self.margins.primal
         return Q
 
     @property
@@ -121,19 +152,30 @@ class Walk:
 
     @property
     def is_feasible(self) -> bool:
-        if self.reach >= NEAR**2 * self.margin:
+        if self.reach >= TUNING.near**2 * self.margins.primal:  # too far for the test to be worth its cost
             return False
         Q = self._grams()
         try:
             for group in self.layout.groups:
-                np.linalg.cholesky(group.view(Q))
+                stack_cholesky(group.view(Q))
         except np.linalg.LinAlgError:
             return False
         return True
 
-    def factors(self) -> Iterator[Iterator[tuple[np.ndarray, ...]]]:
+    def factors(self) -> list[list[Sequence[np.ndarray]]]:
         """For each family, each cone's factors of the program's own Gram matrices."""
         Q = self._grams()
+        by_family: list[list[Sequence[np.ndarray]]] = []
         for metric in self.equations.metrics:
-            pairs = zip(metric.family.groups, metric.transforms())
-            yield zip(*(group.weights[:, None] * (T @ psd_factors(group.view(Q))) for group, T in pairs))
+            stacks = []
+            for group, T in zip(metric.family.groups, metric.transforms()):
+                stacks.append(group.weights[:, None] * (T @ _factors(group.view(Q))))
+            by_family.append(list(zip(*stacks)))
+        return by_family
+
+
+def _factors(Q: np.ndarray) -> np.ndarray:
+    try:
+        return stack_cholesky(Q)
+    except np.linalg.LinAlgError:  # the walk was stopped early
+        return psd_factors(Q)
