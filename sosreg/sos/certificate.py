@@ -3,16 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from sosreg.polynomials import LEVELS, Logarithms, Polynomial
 from sosreg.shapes import Inequality, Shape, inequalities
 from sosreg.shapes.meaning import deciding_face
 from sosreg.sos.matrices import MatrixInequality, matrix_inequalities
-from sosreg.sos.proof import Proof, constant_proof
+from sosreg.sos.proof import Proof
+from sosreg.sos.search import Search
 
 if TYPE_CHECKING:
     from sosreg.sos.identities import Identity
 
-MOST_VIOLATION = 1e-7  # SHIM
+MOST_VIOLATION = 1e-7  # of its own size: how far a solver's proof of an inequality that touches zero may fall short
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +67,7 @@ class Certificate:
         ----------
         exact : bool
             Use integer arithmetic, without any rounding. True is then a mathematical proof: of the shapes themselves
-            if `violation` is 0, and else to within an allowance for rounding that no proof can enlarge.
+            if `violation` is 0, and else to within an allowance that no proof can enlarge.
         """
         try:
             matrices = self.matrices()
@@ -74,11 +77,14 @@ class Certificate:
 
     def _holds(self, matrix: MatrixInequality, proof: Proof, exact: bool) -> bool:
         c = self.polynomial.coefficients
-        if proof.holds(matrix, c, exact):
+        if not proof.fits(matrix):
+            return False
+        shortfall = proof.shortfall(matrix, c, exact)
+        if (shortfall <= 0).all():
             return True
-        # For a constant matrix on the edge of the cone, the best squares are found at once.
-        is_constant = proof.order == 0 and proof.violation > 0 and proof.fits(matrix)
-        return is_constant and constant_proof(matrix, proof.scaling, c).holds(matrix, c, exact)
+        if not (shortfall <= proof.violation).all():
+            return False
+        return bool((shortfall <= proof.allowance(matrix, c)).all()) or _touches_zero(matrix, c, proof, shortfall)
 
     def to_sympy(self) -> "list[Identity]":
         """Each proof as an identity between sympy expressions, for display."""
@@ -99,6 +105,13 @@ class Certificate:
             region = "" if matrix.inequality.box == box else f" where {matrix.inequality.box}"
             lines.append(f"  {matrix.inequality.source}: {matrix}{region} ({_method(proof, labels)})")
         return "\n".join(lines if self.proofs else [*lines, "  no shape to prove"])
+
+
+def _touches_zero(matrix: MatrixInequality, c: np.ndarray, proof: Proof, shortfall: np.ndarray) -> bool:
+    """Whether a shortfall beyond rounding is only the solver's: tiny beside the matrix, with no breach to be found."""
+    search = Search(matrix, c)
+    is_tiny = (shortfall <= MOST_VIOLATION * search.row_sizes * proof.scaling**2).all()
+    return bool(is_tiny) and search.witness(search.descended) is None
 
 
 def _method(proof: Proof, labels: tuple[str, ...]) -> str:

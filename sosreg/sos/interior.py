@@ -55,10 +55,13 @@ def _is_interior(encoding: Encoding, candidate: Candidate) -> bool:
     """Whether the open constraints have slack, and the constant ones hold."""
     if not (candidate.slack > LEAST_SLACK).all():
         return False
-    closed = [each for each in encoding.constraints if not each.parts]
-    return all(
-        constant_proof(each.matrix, each.scaling, candidate.c).holds(each.matrix, candidate.c) for each in closed
-    )
+    for constraint in encoding.constraints:
+        if not constraint.parts:
+            matrix, c = constraint.matrix, candidate.c
+            proof = constant_proof(matrix, constraint.scaling, c)
+            if proof.violation and (proof.shortfall(matrix, c) > proof.allowance(matrix, c)).any():
+                return False
+    return True
 
 
 def _search(encoding: Encoding) -> Candidate | None:

@@ -156,18 +156,13 @@ class Proof:
         shortfall = CONSTANT_ROUNDING * self._scaled_sums(matrix, sizes) - self.slack(matrix, c)
         return replace(self, violation=max(0.0, float(shortfall.max())))
 
-    def holds(self, matrix: MatrixInequality, c: np.ndarray, exact: bool = False) -> bool:
-        """Whether this proves the matrix inequality for the polynomial with coefficients c."""
-        if not self.fits(matrix):
-            return False
+    def shortfall(self, matrix: MatrixInequality, c: np.ndarray, exact: bool = False) -> np.ndarray:
+        """By how much each row's slack falls short of 0."""
         try:
             with np.errstate(all="raise"):  # a breach must not vanish by underflow
-                slack = self.slack(matrix, fractions(c) if exact else c)
+                return -self.slack(matrix, fractions(c) if exact else c)
         except FloatingPointError:
-            slack = self.slack(matrix, fractions(c))
-        if (slack >= 0).all():
-            return True
-        return self.violation > 0 and bool((slack >= -np.minimum(self.allowance(matrix, c), self.violation)).all())
+            return -self.slack(matrix, fractions(c))
 
 
 def constant_proof(matrix: MatrixInequality, scaling: np.ndarray, c: np.ndarray) -> Proof:

@@ -24,7 +24,9 @@ def test_putinar_maps_match_their_definition_and_their_nodes(n, order):
     def factor(k, axis, j):  # the derivative of T_{k+1} is (k + 1) U_k
         return (Chebyshev.basis(k + 1).deriv() / (k + 1) if axis == j else Chebyshev.basis(k))(z[axis])
 
-    for (basis, axes), plain, stack, values in zip(space.plain.bases, space.plain.plain_maps, space.stacks, space.nodes.values):
+    for (basis, axes), plain, stack, values in zip(
+        space.plain.bases, space.plain.plain_maps, space.stacks, space.nodes.values
+    ):
         Q = RNG.normal(size=(len(axes), len(basis), len(basis)))
         b = np.array([[np.prod([factor(k, i, j) for i, k in enumerate(e)]) for e in basis] for j in axes])
         expected = np.einsum("j,jp,jpq,jq", [1 if j is None else 1 - z[j] ** 2 for j in axes], b, Q, b)
