@@ -24,6 +24,7 @@ from sosreg.sos.gram import gram_map
 
 if TYPE_CHECKING:
     from sosreg.regression.estimators.cross_validated import SOSRegressorCV
+    from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
     from sosreg.sos.certify import bounds, certify
     from sosreg.sos.squares import sum_of_squares
     from sosreg.storage.loading import load
@@ -40,6 +41,7 @@ __all__ = [
     "Homogeneous",
     "Increasing",
     "Lipschitz",
+    "NonCrossingQuantiles",
     "Polynomial",
     "SOSRegressor",
     "SOSRegressorCV",
@@ -62,6 +64,7 @@ _HOMES = {
     "SOSAdditiveClassifier": "additive",
     "SOSAdditiveRegressor": "additive",
     "Inference": "inference",
+    "NonCrossingQuantiles": "regression.estimators.quantiles",
     "load": "storage.loading",
     "bounds": "sos.certify",
     "certify": "sos.certify",

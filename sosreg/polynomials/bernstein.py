@@ -32,7 +32,7 @@ def tensor(coefficients: np.ndarray, n: int, degree: int) -> np.ndarray:
 
 def enclosure(coefficients: np.ndarray, n: int, degree: int) -> tuple[np.ndarray, np.ndarray]:
     """Lower and upper bounds, of shape (...), from Chebyshev coefficients of shape (..., N)."""
-    if (degree + 1) ** n > MOST_COEFFICIENTS:
+    if degree <= 1 or (degree + 1) ** n > MOST_COEFFICIENTS:  # for a plane these bounds are exact
         reach = np.abs(coefficients[..., 1:]).sum(axis=-1)
         return coefficients[..., 0] - reach, coefficients[..., 0] + reach
     values = tensor(coefficients, n, degree).reshape(*coefficients.shape[:-1], -1)

@@ -82,7 +82,7 @@ class Certificate:
         shortfall = proof.shortfall(matrix, c, exact)
         if (shortfall <= 0).all():
             return True
-        if not (shortfall <= proof.violation).all():
+        if not proof.violation >= shortfall.max():
             return False
         return bool((shortfall <= proof.allowance(matrix, c)).all()) or _touches_zero(matrix, c, proof, shortfall)
 

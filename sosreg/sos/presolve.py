@@ -70,10 +70,7 @@ class Presolve:
         self.pins: dict[Axes, Pin] = {}
         self._survives: dict[Axes, bool] = {}
         self._beyond_degree = Pin(0.0, (f"degree={basis.degree}",))
-        for a in np.flatnonzero(box.lower == box.upper).tolist():
-            if basis.survives((a,)):
-                slope = nearest(0.0, *merged(self.limits.get((a,), [])))
-                self.pins[a,] = Pin(slope, (f"the constant column {box.labels[a]!r} (give it a range in `box`)",))
+        self._pin_constant_columns(inequalities)
 
         count = -1
         while count < len(self.pins):  # one pin may force others
@@ -97,6 +94,17 @@ class Presolve:
             if lower in self.pins:
                 return Pin(0.0, self.pins[lower].causes)
         return self.pins.get(axes)
+
+    def _pin_constant_columns(self, inequalities: Sequence[Inequality]) -> None:
+        """No row tells such a column's slope. It is 0, unless an equation does tell, as for a price that is the unit."""
+        constant = np.flatnonzero(self.box.lower == self.box.upper).tolist()
+        for equation in inequalities:
+            if equation.is_equation and (told := [a for a in constant if a in equation.features]):
+                constant.remove(told[-1])
+        for a in constant:
+            if self.basis.survives((a,)):
+                slope = nearest(0.0, *merged(self.limits.get((a,), [])))
+                self.pins[a,] = Pin(slope, (f"the constant column {self.box.labels[a]!r} (give it a range in `box`)",))
 
     def _pin(self, axes: Axes, value: float, causes: tuple[str, ...]) -> None:
         known = self.known(axes)

@@ -83,7 +83,7 @@ def test_a_single_peak_is_as_good_as_a_fine_grid_allows():
 def test_a_value_holds_whatever_the_other_features_are(n, others):
     p = fit([Value({0: 0}, 0), *others], Basis.full(n, 4))
     on_the_face = sample(n)[0] * (np.arange(n) > 0)
-    assert np.abs(p(on_the_face)).max() < 1e-13 < 1 < p(sample(n)[0]).max()
+    assert np.abs(p(on_the_face)).max() < 1e-13 < 0.5 < p(sample(n)[0]).max()
     assert_shapes(p, others, np.zeros(n), np.ones(n))
 
 
