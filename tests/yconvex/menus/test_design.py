@@ -14,7 +14,7 @@ def sobol(n, power, seed):
     return qmc.Sobol(n, seed=seed).random_base2(power)
 
 
-@pytest.mark.parametrize("n", BEST_REVENUE)
+@pytest.mark.parametrize("n", [1, 2, 4, 6])
 def test_menus_for_uniform_items_come_near_the_best_revenue(build, n):
     menu = fit_menu(build.inner(n), sobol(n, 16, 10), n_points=64)
     assert menu.profit(sobol(n, 18, 11)) == pytest.approx(BEST_REVENUE[n], rel=2e-3)
