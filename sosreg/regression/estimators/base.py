@@ -126,7 +126,7 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R^2 of the predictions, in the units of y. Of Dask input, only y and the predictions enter memory."""
-        given = (y, self.predict(X), sample_weight)
+        given: list[Any] = [y, self.predict(X), sample_weight]
         y, predicted, sample_weight = (each.compute() if is_lazy(each) else each for each in given)
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 

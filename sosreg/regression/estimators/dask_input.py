@@ -15,10 +15,15 @@ from sosreg.regression.tables.table import Columns, Table
 FAN_IN = 8  # summaries added by one task
 
 
+def _require_rows(data: Any, name: str) -> None:
+    """Refuse bags and delayed values, whose rows Dask cannot tell apart."""
+    if not isinstance(getattr(data, "ndim", None), int):
+        raise ValueError(f"{name} is a Dask {type(data).__name__}; pass a Dask array or frame, or compute it first.")
+
+
 def empty_like(X: Any) -> Any:
     """A table with X's columns and no rows, without computing anything."""
-    if not isinstance(getattr(X, "ndim", None), int):
-        raise ValueError(f"X is a Dask {type(X).__name__}; pass a Dask array or frame, or call X.compute() first.")
+    _require_rows(X, "X")
     if X.ndim != 2:
         raise ValueError(
             f"X must have two dimensions, but it has {X.ndim}. For one feature, pass X.to_frame() or X[:, None]."
@@ -54,11 +59,12 @@ def _split_like(values: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
 
     if values is None or np.isscalar(values):
         return [values] * len(lengths)
+    if not is_lazy(values):
+        values = da.from_array(np.asanyarray(values), chunks=-1, name=False)
+    _require_rows(values, name)
     if hasattr(values, "to_dask_array"):
         # Dask merges the partitions of Parquet files as it optimises, so they must be counted afterwards.
         values = values.optimize().to_dask_array(lengths=True)
-    elif not is_lazy(values):
-        values = da.from_array(np.asanyarray(values), chunks=-1, name=False)
     elif np.isnan(values.shape[0]):
         values = values.copy().compute_chunk_sizes()
     require_length(len(values), name, sum(lengths))

@@ -137,7 +137,7 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
                 self.box_.require_inside(block, advice)
 
         predictions = np.column_stack([_curve(each, table) for each in self.estimators_])
-        rising = np.argsort([each.quantile for each in self.estimators_])
+        rising = np.array([each.quantile for each in self.estimators_]).argsort()
         predictions[:, rising] = sorting.apply(predictions[:, rising])
         return predictions
 

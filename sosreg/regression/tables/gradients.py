@@ -22,8 +22,6 @@ def read_gradients(gradients: Any, columns: Columns, n_rows: int) -> NDArray[np.
         values = read_numbers(column, label).astype(float)
         if np.ma.is_masked(column):
             values[column.mask] = np.nan
-        if values.ndim != 1:
-            raise ValueError(f"{label} must have one number a row; got shape {values.shape}.")
         require_length(len(values), label, n_rows)
         if np.isinf(values).any():
             raise ValueError(f"{label} contains infinity. Write NaN where a slope is not observed.")

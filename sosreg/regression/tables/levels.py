@@ -64,6 +64,11 @@ def read_levels(column: Any) -> tuple[Codes, tuple[Level, ...]]:
     return codes, tuple(places)
 
 
+def _read_as_printed(column: Any) -> tuple[Codes, tuple[Level, ...]]:
+    codes, values = _distinct(column)
+    return codes, tuple(map(_as_printed, values))
+
+
 @dataclass(frozen=True)
 class Factor:
     """A column of labels without a missing value: row i has the level ``levels[codes[i]]``."""
@@ -74,11 +79,10 @@ class Factor:
     @classmethod
     def read(cls, column: Any, label: str, as_printed: bool = False) -> "Factor":
         """With `as_printed`, each value is spelled as its container prints it, as in model files of version 1."""
-        if as_printed:
-            codes, values = _distinct(column)
-            levels = tuple(map(_as_printed, values))
-        else:
-            codes, levels = read_levels(column)
+        try:
+            codes, levels = _read_as_printed(column) if as_printed else read_levels(column)
+        except TypeError as error:
+            raise ValueError(f"Column {label!r} must hold one label a row ({error}).") from None
         if (codes < 0).any():
             raise ValueError(f"Column {label!r} contains a missing value. Drop those rows or give them a level.")
         return cls(codes, levels)

@@ -16,6 +16,8 @@ LARGEST = 1e75  # a fit multiplies up to four of the user's numbers, so these an
 def read_numbers(column: Any, label: str) -> Numbers:
     """A column's numbers, without a copy if it holds them already. A missing value becomes NaN."""
     values = np.asarray(column)
+    if values.ndim != 1:
+        raise ValueError(f"Column {label!r} must have one number a row; got shape {values.shape}.")
     if values.dtype.kind in "fiub":
         return values
     refuse_dates(values, f"Column {label!r}")

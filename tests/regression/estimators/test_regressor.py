@@ -130,6 +130,7 @@ def test_bad_parameters_are_named(parameters, message):
         ((FRAME, np.array([None, *Y[1:]])), "'y' contains NaN"),
         ((FRAME * 1e200, Y), "'capital' has values of size"),
         ((FRAME, Y * 1e-200), "'y' has values of size"),
+        ((pl.DataFrame({"pair": X}), Y), "'pair' must have one number a row"),
         ((FRAME, Y[1:]), "150 rows but y has 149"),
         ((FRAME, Y, -np.ones(150)), "negative"),
         ((FRAME, Y, np.zeros(150)), "weight is zero"),

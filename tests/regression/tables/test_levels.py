@@ -64,3 +64,9 @@ def test_a_fit_to_pandas_dates_predicts_from_polars():
     y = np.arange(6.0) + [0, 10] * 3
     model = SOSRegressor(1, fixed_effects=["day"]).fit(pd.DataFrame(columns), y)
     assert model.predict(pl.DataFrame(columns)) == pytest.approx(y)
+
+
+@pytest.mark.parametrize(("labels", "message"), [([[1], [2]], "one label a row"), ([pd.NaT, DAYS[0]], "missing value")])
+def test_what_is_no_level_is_named(labels, message):
+    with pytest.raises(ValueError, match=f"'group'.*{message}"):
+        SOSRegressor(0, fixed_effects=["group"]).fit(pd.DataFrame({"x": [1, 2], "group": labels}), [1, 2])
