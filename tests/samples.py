@@ -21,3 +21,11 @@ def bowl(n_rows=300, n_features=3, seed=0):
 
 def mse(model, X, y):
     return np.mean((model.predict(X) - y) ** 2)
+
+
+def firms(n_rows=150, n_features=2, seed=0):
+    """Lognormal inputs, and an output with proportional noise that is neither concave nor homogeneous."""
+    rng = np.random.default_rng(seed)
+    U = rng.normal(size=(n_rows, n_features))
+    log_y = 1 + U @ np.linspace(0.9, 0.3, n_features) + 0.4 * np.sin(2 * U[:, 0] - U[:, -1]) + 0.1 * U[:, -1] ** 2
+    return np.exp(U + np.arange(n_features)), np.exp(log_y + 0.1 * rng.normal(size=n_rows))

@@ -17,6 +17,7 @@ from sosreg.solvers.program import Cone, Program, Settings, Solution, WarmStart,
 from sosreg.sos.certificate import Certificate
 from sosreg.sos.encoding import Encoding
 from sosreg.sos.interior import interior
+from sosreg.sos.magnitude import Rescaling, cone_sizes
 from sosreg.sos.parametrisation import Parametrisation
 from sosreg.sos.repair import Candidate, repair
 from sosreg.symmetric import entries, psd_factors, split_blocks
@@ -26,6 +27,12 @@ ROUGH = 3e-4  # a gap at which validation losses are good to about 1e-4
 EXACT = 1e-9  # least squares is the answer if its certificate costs no more than this
 BINDING = 1e-4  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
 TOUCHING = 1e-9  # an eigenvalue above minus this may be a zero, rounded
+
+LARGE = 30.0  # matrices of this size are worth scaling down, if their program was not solved well
+RESCALINGS = 3  # the first finds their size, and the others a margin that covers the solver's residual
+TIGHT = 1e-11  # a solver stops for the gap's sake; this keeps it going until that residual is rounding
+LEAST_MARGIN, MOST_MARGIN = 2e-11, 1e-4  # from just above the rounding in a certificate, to a cost that shows
+MARGIN_GROWTH = 4.0  # over what the last answer lacked, since each solve leaves another residual
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Optimum:
     value: float
     gap: float  # to the optimum, relative to the objective, after the repair
     binding: tuple[bool, ...]  # for each proof, whether its inequality holds the fit back
+    deficit: float  # the most that a row of the solver's own certificate lacked
 
 
 def _entry_coefficients(cone: Cone, x: np.ndarray) -> np.ndarray:
@@ -119,7 +127,7 @@ class Optimiser:
         if is_promising and (self.solver == "auto" or not self.cones):
             best = self._least_squares(program, near=None)
         if best is None:
-            best = self._solve(program, start)
+            best = self._solve_at_scale(program, self._solve(program, start))
             if is_promising:
                 best = self._least_squares(program, near=best.solution) or best
         if not best.certificate.verify():
@@ -161,6 +169,29 @@ class Optimiser:
                 break
         return min(found, key=lambda optimum: optimum.value)
 
+    def _solve_at_scale(self, program: Program, first: Optimum) -> Optimum:
+        """While the gap is wide and the matrices are large, solve again with them scaled to the last answer's size."""
+        if first.gap <= self.enough or self.settings.max_iter:
+            return first
+        found, margin = [first], LEAST_MARGIN
+        sizes = cone_sizes(program, first.solution.x)
+        if sizes.max(initial=1) < LARGE:
+            return first
+        for _ in range(RESCALINGS):
+            rescaling = Rescaling(sizes, margin)
+            attempts = solvers.attempts(rescaling.apply(program), self.solver, replace(self.settings, tol=TIGHT))
+            last = self._repair(program, rescaling.undo(next(attempts)))
+            if last.gap <= self.enough:
+                return last
+            found.append(last)
+            if not last.deficit:  # the margin was enough, so a wider one would only cost more
+                break
+            sizes = cone_sizes(program, last.solution.x)
+            margin = min(margin + MARGIN_GROWTH * last.deficit / sizes.max(), MOST_MARGIN)
+        best = min(found, key=lambda optimum: optimum.value)
+        # No solve went well, so none of their bounds is to be trusted over another.
+        return replace(best, gap=program.relative_gap(best.value, min(each.solution.bound for each in found)))
+
     def _least_squares(self, program: Program, near: Solution | None) -> Optimum | None:
         """The unconstrained minimiser, if Gram matrices near a solver's (or near zero) certify it."""
         x = program.objective.minimiser
@@ -187,4 +218,5 @@ class Optimiser:
         value = program.value(x, solution.effects)
         height = value - program.objective.floor
         binding = encoding.binding([relative(price, height) > BINDING for price in solution.prices])
-        return Optimum(certificate, c, x, solution, value, program.relative_gap(value, solution.bound), binding)
+        gap = program.relative_gap(value, solution.bound)
+        return Optimum(certificate, c, x, solution, value, gap, binding, -float(answer.slack.min(initial=0.0)))

@@ -14,16 +14,26 @@ from sosreg.sos.optimise import Optimiser
 USERS_FRAME = 5  # above the warning: this module, the problem, the estimator's solve, and its fit
 
 
-def _crowding_advice(squares: LeastSquares) -> str:
+def is_out_of_reach(answer: Answer, squares: LeastSquares, optimiser: Optimiser) -> bool:
+    """Whether crowded rows have kept floating point from the optimum."""
+    if answer.objective.forgone == np.inf:
+        return True
+    return answer.gap > optimiser.enough and not optimiser.settings.max_iter and squares.crowding.is_severe
+
+
+def warn_out_of_reach(squares: LeastSquares, degree_used: int) -> None:
     box, axis = squares.summary.box, squares.crowding.axis
-    return (
-        f"Most rows of {box.labels[axis]!r} lie in too small a part of its range [{box.lower[axis]:.6g}, "
-        f"{box.upper[axis]:.6g}] for floating point to resolve degree {squares.degree}. Look for an extreme value in "
-        "that column, narrow `box`, use `log_x`, or lower `degree`."
+    instead = f", and has degree {degree_used}, which fits better" if degree_used < squares.degree else ""
+    warnings.warn(
+        f"Floating point cannot determine the optimum of degree {squares.degree}: most rows of {box.labels[axis]!r} "
+        f"lie in too small a part of its range [{box.lower[axis]:.6g}, {box.upper[axis]:.6g}]. The fit is certified"
+        f"{instead}. Look for an extreme value in that column, narrow `box`, use `log_x`, or lower `degree`.",
+        ConvergenceWarning,
+        stacklevel=USERS_FRAME,
     )
 
 
-def warn_if_short(answer: Answer, squares: LeastSquares, optimiser: Optimiser) -> None:
+def warn_if_short(answer: Answer, optimiser: Optimiser) -> None:
     """Warn if a certified answer may lie well above the optimum."""
     solution, descent = answer.solution, answer.descent
     was_cut_off = not solution.converged and solution.n_iter == optimiser.settings.max_iter
@@ -31,9 +41,7 @@ def warn_if_short(answer: Answer, squares: LeastSquares, optimiser: Optimiser) -
         return
     stopped = f"The solver {solution.solver!r} stopped after {solution.n_iter} iterations."
     advice = "Raise `max_iter` or `alpha`, lower `degree`, or try another `solver`."
-    if squares.crowding.is_severe and not was_cut_off:
-        advice = _crowding_advice(squares)
-    elif descent is not None and not descent.converged:
+    if descent is not None and not descent.converged:
         stopped = f"Newton's method stopped after {descent.n_steps} steps."
         advice = "Raise `alpha`, or lower `degree`."
     warnings.warn(
@@ -53,8 +61,6 @@ def warn_if_undetermined(answer: Answer, squares: LeastSquares, columns: Columns
             f"The fixed effects absorb the columns {absorbed}, so their slopes are arbitrary. Drop those columns, or "
             "the fixed effects."
         )
-    elif squares.crowding.is_severe and not squares.crowding.is_resolved:
-        cause = _crowding_advice(squares)
     elif is_penalised:
         cause = "The penalty settles only the curvature. Drop constant or collinear columns, or add rows."
     else:

@@ -11,6 +11,7 @@ variables are then changed to x = W u, with W from the singular values of B, so 
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from sosreg.sos.parametrisation import Parametrisation
 WEAK = 1e-4  # along a direction with a smaller singular value, the solvers' ridge would begin to bias the fit
 COLLINEAR = 1e-7  # a weaker direction is as likely the rounding of a table's numbers, unless crowding explains it
 CROWDED = 1e-3  # a feature's rows are crowded if its own powers have a direction as weak as this
+NEARLY_ROUNDING = 100 * RESOLUTION  # the fall from one singular value to the next is only roughly steady
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Crowding:
 
     axis: int
     weakest: float  # the least singular value of its powers that is more than rounding
-    is_resolved: bool  # False if others are rounding
+    is_beyond_floats: bool  # whether the others fall off so fast that the rest must be lost in rounding
 
     @property
     def is_severe(self) -> bool:
@@ -99,8 +101,8 @@ class LeastSquares:
         kept = strengths > max(rounding, COLLINEAR * min(self.crowding.weakest / CROWDED, 1.0))
         constant = float(b @ b) / 2
         forgone = float(np.sum(pulls[~kept & (strengths > rounding)] ** 2)) / 2
-        if self.crowding.is_severe and not self.crowding.is_resolved and not kept.all():
-            forgone = constant - float(np.sum(pulls[kept] ** 2)) / 2
+        if self.crowding.is_beyond_floats and not kept.all():
+            forgone = inf
 
         if not (strengths[kept] < WEAK).any():
             return Objective(plain, None, bool(kept.all()), forgone)
@@ -117,8 +119,10 @@ class LeastSquares:
             root = self.summary.moments.root[:, powers] / np.sqrt(self.summary.total_weight)
             strengths = np.linalg.svd(root, compute_uv=False)
             seen = strengths[strengths > RESOLUTION]
-            found.append(Crowding(axis, float(seen[-1]), len(seen) == len(powers)))
-        return min(found, key=lambda each: each.weakest)
+            # A feature with few distinct values also has zeros, but they come after a cliff and not a steady fall.
+            is_lost = 1 < len(seen) < len(powers) and seen[-1] ** 2 / seen[-2] < NEARLY_ROUNDING
+            found.append(Crowding(axis, float(seen[-1]), bool(is_lost)))
+        return min(found, key=lambda each: (not each.is_beyond_floats, each.weakest))
 
     def effects(self, c: np.ndarray) -> np.ndarray:
         """The intercepts of all levels that go best with these coefficients."""

@@ -31,6 +31,7 @@ class Answer:
     optimum: Optimum | None  # if it is certified
     gap: float = 0.0  # to the optimum, relatively, if it is certified
     descent: Descent | None = None
+    n_iter: int = 0  # of all the solves that led to it
 
 
 class Rows:

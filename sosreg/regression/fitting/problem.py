@@ -7,7 +7,7 @@ import numpy as np
 
 from sosreg.limits import require_memory
 from sosreg.polynomials import Basis, Box, Polynomial
-from sosreg.regression.fitting.cautions import warn_if_short, warn_if_undetermined
+from sosreg.regression.fitting.cautions import is_out_of_reach, warn_if_short, warn_if_undetermined, warn_out_of_reach
 from sosreg.regression.fitting.least_squares import LeastSquares
 from sosreg.regression.fitting.methods import Answer, Minimisation, Rows
 from sosreg.regression.fitting.model import Diagnostics, Model
@@ -22,6 +22,7 @@ from sosreg.solvers.objective import relative
 from sosreg.solvers.program import Progress, Settings, WarmStart
 from sosreg.sos.encoding import Encoding, require_basis
 from sosreg.sos.optimise import Optimiser
+from sosreg.sos.presolve import ShapeConflictError
 
 QUICK_SUMMARY = 1e9  # operations; a summary with fewer takes so little time that the checks can wait for it
 FLOATS_A_ROW = 40  # that a solver or Newton's method keeps, beside any design matrix
@@ -68,7 +69,8 @@ class Problem:
         table: Table | None = None,
         progress: Progress | None = None,
     ) -> None:
-        self.columns, self.summary, self.degree = columns, summary, degree
+        self.spec, self.columns, self.table = spec, columns, table
+        self.summary, self.degree = summary, degree
         self.loss = spec.loss  # after a fit, with any constants that it took from the residuals
         self.warm_start: WarmStart | None = None  # of the last solve
         self._last: Answer | None = None
@@ -103,8 +105,7 @@ class Problem:
         weight = 1.0 if self.rows is None else self.loss.penalty_weight(self.rows.y, self.rows.table.weights)
         return weight * curvature_penalty(self.summary, self.degree)
 
-    def _minimise(self, alpha: float, certified: bool, roughly: bool, start: WarmStart | None) -> tuple[Answer, int]:
-        """The answer, and the iterations of all its solves."""
+    def _minimise(self, alpha: float, certified: bool, roughly: bool, start: WarmStart | None) -> Answer:
         minimisation = Minimisation(
             squares=self.squares,
             rows=self.rows,
@@ -119,16 +120,37 @@ class Problem:
         self.warm_start, self._last = minimisation.warm_start, answer
         if answer.descent is not None:
             self.loss = answer.descent.loss
-        return answer, minimisation.n_iter
+        return replace(answer, n_iter=minimisation.n_iter)
 
     def fit(self, alpha: float) -> Model:
         """The certified fit."""
-        answer, n_iter = self._minimise(alpha, certified=True, roughly=False, start=None)
+        answer = self._minimise(alpha, certified=True, roughly=False, start=None)
+        model = self._model(answer, alpha)
+        if is_out_of_reach(answer, self.squares, self.optimiser):
+            model = self._best_within_reach(model)
+            warn_out_of_reach(self.squares, model.predictor.polynomial.degree)
+        else:
+            warn_if_short(answer, self.optimiser)
+            warn_if_undetermined(answer, self.squares, self.columns, is_penalised=alpha > 0)
+        return model
+
+    def _best_within_reach(self, model: Model) -> Model:
+        """The best of a fit that missed its optimum, and those of lower degrees down to one that does not."""
+        alpha, best = model.diagnostics.alpha, model
+        for degree in range(self.degree - 1, 0, -1):
+            try:
+                lower = Problem(self.spec, self.columns, self.summary, degree, self.table)
+            except ShapeConflictError:
+                break
+            answer = lower._minimise(alpha, certified=True, roughly=False, start=None)
+            best = min(best, lower._model(answer, alpha), key=lambda each: each.diagnostics.training_loss)
+            if not is_out_of_reach(answer, lower.squares, lower.optimiser):
+                break
+        return replace(best, diagnostics=replace(best.diagnostics, gap=model.diagnostics.gap))
+
+    def _model(self, answer: Answer, alpha: float) -> Model:
         optimum = answer.optimum
         assert optimum is not None
-        warn_if_short(answer, self.squares, self.optimiser)
-        warn_if_undetermined(answer, self.squares, self.columns, is_penalised=alpha > 0)
-
         training_loss, r_squared = self._training_scores(answer)
         diagnostics = Diagnostics(
             n_rows=self.summary.n_rows,
@@ -137,8 +159,8 @@ class Problem:
             quantile=self.loss.level,
             training_loss=training_loss,
             solver=answer.solution.solver,
-            n_iter=n_iter,
-            gap=max(answer.gap, 0.0) + min(relative(answer.objective.forgone, optimum.value), 1.0),
+            n_iter=answer.n_iter,
+            gap=min(max(answer.gap, 0.0) + relative(answer.objective.forgone, optimum.value), 1.0),
             binding=optimum.binding,
             r_squared=r_squared,
             loss_constants=asdict(self.loss),
@@ -149,9 +171,9 @@ class Problem:
 
     def estimate(self, alpha: float, roughly: bool, start: WarmStart | None = None) -> Predictor:
         """The same fit without its certificate, for validation. It starts from `start`, or else from the last one."""
-        answer, _ = self._minimise(alpha, certified=False, roughly=roughly, start=start or self.warm_start)
+        answer = self._minimise(alpha, certified=False, roughly=roughly, start=start or self.warm_start)
         if answer.optimum is not None:
-            warn_if_short(answer, self.squares, self.optimiser)
+            warn_if_short(answer, self.optimiser)
         return self._predictor(answer)
 
     def _predictor(self, answer: Answer) -> Predictor:

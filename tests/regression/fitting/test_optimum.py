@@ -54,7 +54,13 @@ def test_each_shape_matches_the_oracle(shapes, degree):
     X, y = wavy()
     model = SOSRegressor(degree, shapes).fit(X, y)
     assert model.certificate_.verify(exact=True)
-    assert mse(model, X, y) == pytest.approx(np.mean((oracle.fit(X, y, degree, shapes) - y) ** 2), rel=1e-5)
+    assert mse(model, X, y) == pytest.approx(np.mean((oracle.fit(X, y, degree, shapes, on_faces=True) - y) ** 2), rel=1e-5)
+
+
+def test_bounding_slopes_on_a_face_fits_better_than_on_the_whole_box():
+    X, y = wavy()
+    shapes = [Convex(), Increasing(), Lipschitz(constant=5)]
+    assert mse(SOSRegressor(3, shapes).fit(X, y), X, y) < np.mean((oracle.fit(X, y, 3, shapes) - y) ** 2)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +72,7 @@ def test_each_solver_is_certified_at_the_optimum(solver, rel, shapes):
     model = SOSRegressor(4, shapes, solver=solver).fit(X, y)
     assert model.solver_ == solver
     assert model.certificate_.verify(exact=True)
-    assert mse(model, X, y) == pytest.approx(np.mean((oracle.fit(X, y, 4, shapes) - y) ** 2), rel=rel)
+    assert mse(model, X, y) == pytest.approx(np.mean((oracle.fit(X, y, 4, shapes, on_faces=True) - y) ** 2), rel=rel)
 
 
 def test_auto_splits_a_large_program_and_agrees_with_newton():
@@ -100,7 +106,7 @@ def test_quantile_loss_matches_the_oracle(shapes, quantile, solver):
     w = np.random.default_rng(1).uniform(0.2, 3, len(y))
     loss = {"loss": "absolute_error"} if quantile == 0.5 else {"loss": "quantile", "quantile": quantile}
     fitted = SOSRegressor(3, shapes, solver=solver, **loss).fit(X, y, w).predict(X)
-    expected = oracle.fit(X, y, 3, shapes, quantile=quantile, weights=w)
+    expected = oracle.fit(X, y, 3, shapes, quantile=quantile, weights=w, on_faces=True)
     ours, theirs = (mean_pinball_loss(y, each, alpha=quantile, sample_weight=w) for each in (fitted, expected))
     assert ours == pytest.approx(theirs, rel=1e-5)
 

@@ -20,7 +20,7 @@ def test_huber_matches_the_oracle_at_the_threshold_of_its_own_residuals(shapes):
     model = SOSRegressor(3, shapes, loss="huber").fit(X, y)
     residuals = y - model.predict(X)
     threshold = 1.345 * np.median(np.abs(residuals)) / 0.6745
-    expected = y - oracle.fit(X, y, 3, shapes, loss=("huber", threshold))
+    expected = y - oracle.fit(X, y, 3, shapes, loss=("huber", threshold), on_faces=True)
     assert model.certificate_.verify(exact=True)
     assert huber(threshold, residuals).mean() == pytest.approx(huber(threshold, expected).mean(), rel=1e-6)
 
@@ -31,7 +31,7 @@ def test_expectile_matches_the_oracle(shapes, level):
     X, y = wavy()
     w = np.random.default_rng(1).uniform(0.2, 3, len(y))
     model = SOSRegressor(3, shapes, loss="expectile", quantile=level).fit(X, y, w)
-    fits = model.predict(X), oracle.fit(X, y, 3, shapes, loss=("expectile", level), weights=w)
+    fits = model.predict(X), oracle.fit(X, y, 3, shapes, loss=("expectile", level), weights=w, on_faces=True)
     ours, theirs = (w @ (np.abs(level - (y < fit)) * (y - fit) ** 2) for fit in fits)
     assert model.certificate_.verify(exact=True)
     assert ours == pytest.approx(theirs, rel=1e-5)
