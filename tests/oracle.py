@@ -92,7 +92,7 @@ def _matrices(shape, h, mean, spread, logged, log_y):
         yield len(axes) + 1, entries | {(i, i): ([], 1.0) for i in range(len(axes) + 1)}
         return
     if name in ("Convex", "Concave") and (logged or log_y):
-        power = shape.power if log_y else None
+        power = (shape.power or 1.0) if log_y else None
         yield _curvature_in_levels(axes, 1 if name == "Convex" else -1, h, spread, logged, power)
         scaled = [a for a in axes if a in logged]
         if log_y and scaled:

@@ -28,7 +28,6 @@ EXACT = 1e-9  # least squares is the answer if its certificate costs no more tha
 BINDING = 1e-4  # an inequality binds if its price is this share of the objective; a slack one's is near the gap
 TOUCHING = 1e-9  # an eigenvalue above minus this may be a zero, rounded
 
-LARGE = 30.0  # matrices of this size are worth scaling down, if their program was not solved well
 RESCALINGS = 3  # the first finds their size, and the others a margin that covers the solver's residual
 TIGHT = 1e-11  # a solver stops for the gap's sake; this keeps it going until that residual is rounding
 LEAST_MARGIN, MOST_MARGIN = 2e-11, 1e-4  # from just above the rounding in a certificate, to a cost that shows
@@ -170,22 +169,20 @@ class Optimiser:
         return min(found, key=lambda optimum: optimum.value)
 
     def _solve_at_scale(self, program: Program, first: Optimum) -> Optimum:
-        """While the gap is wide and the matrices are large, solve again with them scaled to the last answer's size."""
-        if first.gap <= self.enough or self.settings.max_iter:
+        """If a change of variables has left a wide gap, solve again with the cones scaled to the answer's size."""
+        # Only the interior point method reaches the accuracy that this needs; and `max_iter` is the user's budget.
+        can_help = self.parametrisation.mixing is not None and first.solution.solver == "interior_point"
+        if first.gap <= self.enough or not can_help or not program.cones or self.settings.max_iter:
             return first
         found, margin = [first], LEAST_MARGIN
         sizes = cone_sizes(program, first.solution.x)
-        if sizes.max(initial=1) < LARGE:
-            return first
         for _ in range(RESCALINGS):
             rescaling = Rescaling(sizes, margin)
-            attempts = solvers.attempts(rescaling.apply(program), self.solver, replace(self.settings, tol=TIGHT))
+            attempts = solvers.attempts(rescaling.apply(program), "interior_point", replace(self.settings, tol=TIGHT))
             last = self._repair(program, rescaling.undo(next(attempts)))
             if last.gap <= self.enough:
                 return last
             found.append(last)
-            if not last.deficit:  # the margin was enough, so a wider one would only cost more
-                break
             sizes = cone_sizes(program, last.solution.x)
             margin = min(margin + MARGIN_GROWTH * last.deficit / sizes.max(), MOST_MARGIN)
         best = min(found, key=lambda optimum: optimum.value)

@@ -1,6 +1,6 @@
 """Observed gradients, as more rows of the least squares problem.
 
-An observed slope g along feature j is the row  a = (d basis / d z_j, 0, g dx_j / dz_j),  and one along a linear column
+An observed slope g along feature j is the row  a = (d basis / d x_j, 0, g),  and one along a linear column
 is  a = (0, e_j, g).  The rows of y and those of each column's slopes are separate equations. Each is weighed by the
 inverse of its residual variance, in a fit of the same degree without shapes or penalty.
 """
@@ -60,32 +60,35 @@ def _weighted_blocks(table: Table, design: Design, column: int) -> Iterator[np.n
         slopes = table.gradients[part, column]
         vectors = np.zeros((design.width, len(slopes)))
         if column < n:
-            vectors[:size] = design.basis.derivative((column,)).T @ design.vectors(table, part)[:size]
-            vectors[-1] = slopes * design.box.scale[column]
+            derivative = design.basis.derivative((column,)) / design.box.scale[column]
+            vectors[:size] = derivative.T @ design.vectors(table, part)[:size]
         else:
             vectors[size + column - n] = 1.0
-            vectors[-1] = slopes
+        vectors[-1] = slopes
         if table.weights is not None:
             vectors *= np.sqrt(table.weights[part])
         yield vectors.T
 
 
-def equation_weights(roots: Sequence[np.ndarray], counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def equation_weights(roots: Sequence[np.ndarray], counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """The first equation's residual variance over each equation's.
 
-    Equation k has counts[k] rows, whose weights sum to shares[k], and its weighted sum of squares is |roots[k] v|^2.
+    Equation k has counts[k] rows, whose weights sum to totals[k], and its weighted sum of squares is |roots[k] v|^2.
     """
     stacked = np.concatenate(roots)
     equation = np.repeat(np.arange(len(roots)), [len(root) for root in roots])
-    mean_squares = np.bincount(equation, stacked[:, -1] ** 2) / shares
-    mean_squares[mean_squares == 0] = mean_squares.max() or 1.0
+    mean_squares = np.bincount(equation, stacked[:, -1] ** 2) / totals
+    # Observations that are all 0 have no size of their own. They take the one that coefficients of y's size give them.
+    reaches = np.bincount(equation, (stacked[:, :-1] ** 2).sum(axis=1)) / totals
+    typical = (mean_squares[0] or 1.0) * np.where(reaches > 0, reaches / reaches[0], 1.0)
+    mean_squares = np.where(mean_squares > 0, mean_squares, typical)
 
     variances = mean_squares
     for _ in range(ROUNDS):
         weighted = stacked / np.sqrt(variances)[equation, None]
         span = _orthonormal_span(weighted[:, :-1])
         residuals = weighted[:, -1] - span @ (span.T @ weighted[:, -1])
-        squares = counts * variances * np.bincount(equation, residuals**2) / shares
+        squares = counts * variances * np.bincount(equation, residuals**2) / totals
         spare_rows = np.maximum(counts - np.bincount(equation, (span**2).sum(axis=1)), 0.0)
         # The last variance counts as one more row, so that an equation with no row to spare keeps it.
         variances = np.maximum((squares + variances) / (spare_rows + 1), LEAST_VARIANCE * mean_squares)

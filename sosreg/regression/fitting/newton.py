@@ -17,11 +17,11 @@ import numpy as np
 from sosreg.regression.fitting.losses import Loss, SmoothLoss
 
 TOL = 1e-6  # on the fall that a step promises, relative to the objective's size
-MAX_STEPS = 100  # separable classes take about 20, and all else under 15 as a rule
+MAX_STEPS = 100  # separable classes take about 40, and all else under 15 as a rule
 TUNING_STEPS = 30  # a loss's constants are then held, in case they cycle
 SUFFICIENT = 1e-4  # Armijo's share of the promised fall
 HALVINGS = 50  # after these, a step is lost in rounding
-PERFECT = 1e-13  # a fall under this share of the loss of a flat fit is rounding
+PERFECT = 1e-12  # a fall under this share of the loss of a flat fit is as good as none
 
 
 @dataclass(frozen=True)

@@ -115,27 +115,32 @@ class RowSummary:
         products = self.mean_products
         if len(used) < len(products):
             products = products[np.ix_(used, used)]
-        for root in self._gradient_roots(used):
+        for root in self._gradient_roots(degree):
             products = products + root.T @ root
         return products
 
     def root(self, degree: int) -> np.ndarray:
         """A root of `products`."""
-        used = self.places(degree)
-        return np.concatenate([self.mean_root[:, used], *self._gradient_roots(used)])
+        return np.concatenate([self.mean_root[:, self.places(degree)], *self._gradient_roots(degree)])
 
-    def _gradient_roots(self, used: np.ndarray) -> list[np.ndarray]:
+    def gradient_weights(self, degree: int) -> dict[int, float]:
+        """By numeric column, the weight on a squared error in its slope, where one in y weighs 1."""
         if not self.gradients:
-            return []
-        observed = list(self.gradients.values())
-        roots = [rows.root[:, used] / np.sqrt(self.total_weight) for rows in observed]
+            return {}
+        used, observed = self.places(degree), self.gradients.values()
         n_intercepts = sum(self.levels.sizes) - len(self.levels.sizes) if self.levels else 0
         weights = equation_weights(
-            roots=[self.mean_root[:, used], *roots],
+            roots=[self.mean_root[:, used] * np.sqrt(self.total_weight), *(rows.root[:, used] for rows in observed)],
             counts=np.array([self.n_rows - n_intercepts, *(rows.count for rows in observed)]),
-            shares=np.array([self.total_weight, *(rows.total_weight for rows in observed)]) / self.total_weight,
+            totals=np.array([self.total_weight, *(rows.total_weight for rows in observed)]),
         )
-        return [np.sqrt(weight) * root for weight, root in zip(weights[1:], roots)]
+        return dict(zip(self.gradients, weights[1:].tolist()))
+
+    def _gradient_roots(self, degree: int) -> list[np.ndarray]:
+        return [
+            np.sqrt(weight / self.total_weight) * self.gradients[column].root[:, self.places(degree)]
+            for column, weight in self.gradient_weights(degree).items()
+        ]
 
     def mean_square(self, v: np.ndarray, degree: int) -> float:
         """The mean squared residual of y."""

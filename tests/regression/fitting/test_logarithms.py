@@ -11,7 +11,8 @@ from sosreg.shapes import Homogeneous, Value
 from tests import oracle
 from tests.samples import firms, mse, wavy
 
-pytestmark = pytest.mark.filterwarnings("error")
+# Clarabel doubts its last digits where the oracle has no interior, as under Homogeneous with Concave.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Solution may be inaccurate")
 LOGS = {"log_x": True, "log_y": True}
 
 

@@ -54,7 +54,9 @@ def test_each_shape_matches_the_oracle(shapes, degree):
     X, y = wavy()
     model = SOSRegressor(degree, shapes).fit(X, y)
     assert model.certificate_.verify(exact=True)
-    assert mse(model, X, y) == pytest.approx(np.mean((oracle.fit(X, y, degree, shapes, on_faces=True) - y) ** 2), rel=1e-5)
+    assert mse(model, X, y) == pytest.approx(
+        np.mean((oracle.fit(X, y, degree, shapes, on_faces=True) - y) ** 2), rel=1e-5
+    )
 
 
 def test_bounding_slopes_on_a_face_fits_better_than_on_the_whole_box():

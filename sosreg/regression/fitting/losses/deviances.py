@@ -14,11 +14,17 @@ from scipy.special import expit, logit, xlogy
 from sosreg.regression.fitting.losses.loss import SmoothLoss
 
 LARGEST_EXPONENT = 300.0  # a trial step may overshoot; its loss must then be huge, and still finite
-LEAST_CURVATURE = 1e-10  # of the usual one: a row that is fitted perfectly, or hopelessly, keeps a finite target
+FARTHEST_TARGET = 1e8  # from eta; the curvature of a hopeless row is raised so that its target lies no further
+LEAST_CURVATURE = 1e-30  # of the largest; a row that is fitted perfectly keeps a weight that can be divided by
 
 
 def _exp(exponent: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(exponent, LARGEST_EXPONENT))
+
+
+def _kept_positive(curvatures: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    least = np.maximum(np.abs(scores) / FARTHEST_TARGET, LEAST_CURVATURE * (curvatures.max() or 1.0))
+    return np.maximum(curvatures, least)
 
 
 def _halfway_to_the_mean(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -56,8 +62,7 @@ class Poisson(SmoothLoss):
         return np.subtract(y, _exp(eta))
 
     def curvatures(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
-        means = _exp(eta)
-        return np.maximum(means, LEAST_CURVATURE * np.maximum(y, means.mean()))
+        return _kept_positive(_exp(eta), self.scores(y, eta))
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ class Gamma(SmoothLoss):
         return np.expm1(np.minimum(np.log(y) - eta, LARGEST_EXPONENT))
 
     def curvatures(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
-        return np.maximum(_exp(np.log(y) - eta), LEAST_CURVATURE)
+        return _kept_positive(_exp(np.log(y) - eta), self.scores(y, eta))
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ class Logistic(SmoothLoss):
         return np.asarray(2 * (y * np.logaddexp(0, -eta) + (1 - y) * np.logaddexp(0, eta)))
 
     def scores(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
-        return np.subtract(y, expit(eta))
+        return np.asarray(y * expit(-eta) - (1 - y) * expit(eta))
 
     def curvatures(self, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
-        return np.maximum(expit(eta) * expit(-eta), LEAST_CURVATURE)
+        return _kept_positive(expit(eta) * expit(-eta), self.scores(y, eta))
