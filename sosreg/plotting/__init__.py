@@ -2,6 +2,7 @@
 
 from sosreg.plotting.isoquants import IsoquantDisplay
 from sosreg.plotting.slices import SliceDisplay
+from sosreg.plotting.terms import TermsDisplay
 from sosreg.plotting.validation import ValidationCurveDisplay
 
-__all__ = ["IsoquantDisplay", "SliceDisplay", "ValidationCurveDisplay"]
+__all__ = ["IsoquantDisplay", "SliceDisplay", "TermsDisplay", "ValidationCurveDisplay"]

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from sosreg.additive import SOSAdditiveClassifier, SOSAdditiveRegressor
 from sosreg.regression.estimators.cross_validated import SOSRegressorCV
 from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
 from sosreg.regression.estimators.regressor import SOSRegressor
@@ -15,6 +16,8 @@ ESTIMATORS: tuple[type[Savable], ...] = (
     NonCrossingQuantiles,
     SOSRegressor,
     SOSRegressorCV,
+    SOSAdditiveRegressor,
+    SOSAdditiveClassifier,
     YConvexRegressor,
 )
 # What building from a document that is not a model's can raise.

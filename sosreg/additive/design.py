@@ -1,0 +1,116 @@
+"""The terms at the training rows, a chunk at a time, and their normal equations."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sosreg.additive.columns.coding import Coding
+from sosreg.additive.columns.schema import Rows
+from sosreg.additive.terms import Products, Term
+from sosreg.regression.fitting.newton import LocalModel
+
+CHUNK_ENTRIES = 2**21  # of a chunk of factors or products; enough for BLAS to run at full speed
+KEPT_ENTRIES = 2**24  # factors, and products, are computed once if there are no more than this (134 MB)
+FEWEST_CHUNK_ROWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Training rows, with all that a fit reads of them."""
+
+    coding: Coding
+    rows: Rows
+    y: np.ndarray
+    shares: np.ndarray  # the weights, scaled to sum 1
+    count: float  # how many independent rows they are worth
+    n_distinct: float
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, chosen: np.ndarray) -> "Sample":
+        shares = self.shares[chosen]
+        count = self.count * len(chosen) / len(self)
+        rows, y = self.rows.take(chosen), self.y[chosen]
+        return Sample(self.coding, rows, y, shares / shares.sum(), count, min(self.n_distinct, len(chosen)))
+
+    @cached_property
+    def _all_factors(self) -> np.ndarray:
+        return self.coding.factors(self.rows)
+
+    def factors(self, width: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+        """The factors in chunks of rows, which suit a computation with `width` more numbers a row."""
+        n_factors = self.coding.n_factors
+        step = max(CHUNK_ENTRIES // max(n_factors, width), FEWEST_CHUNK_ROWS)
+        for start in range(0, len(self), step):
+            part = slice(start, start + step)
+            if n_factors * len(self) <= KEPT_ENTRIES:
+                yield part, self._all_factors[:, part]
+            else:
+                yield part, self.coding.factors(self.rows.take(part))
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A weighted sum of squared errors, as  d' gram d - 2 moments' d + constant,  with d = coefficients - origin.
+
+    The origin is the flat fit, so that a large mean of y cancels before anything is squared.
+    """
+
+    gram: np.ndarray
+    moments: np.ndarray
+    constant: float
+    origin: np.ndarray
+
+    def value(self, coefficients: np.ndarray) -> float:
+        d = coefficients - self.origin
+        return float(d @ (self.gram @ d - 2 * self.moments)) + self.constant
+
+
+class Design:
+    """The products of some terms at the rows of a sample."""
+
+    def __init__(self, sample: Sample, terms: Sequence[Term]) -> None:
+        self.sample, self.products = sample, Products(terms)
+        self._kept = list(self._compute()) if self.products.size * len(sample) <= KEPT_ENTRIES else None
+
+    def _compute(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        for part, factors in self.sample.factors(self.products.size):
+            yield part, factors, self.products.at(factors)
+
+    def chunks(self) -> Iterable[tuple[slice, np.ndarray, np.ndarray]]:
+        """Runs of rows, with their factors and their products."""
+        return self._kept or self._compute()
+
+    def predict(self, coefficients: np.ndarray) -> np.ndarray:
+        return np.concatenate([coefficients @ values for _, _, values in self.chunks()])
+
+    def describe(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sum at each row, and each term's mean and standard deviation over the rows."""
+        products = self.products
+        by_term = np.zeros((len(products.terms), products.size))
+        by_term[products.owners, np.arange(1, products.size)] = coefficients[1:]
+        sums = np.empty(len(self.sample))
+        means, squares = np.zeros((2, len(by_term)))
+        for part, _, values in self.chunks():
+            terms = by_term @ values
+            sums[part] = coefficients[0] + terms.sum(axis=0)
+            means += terms @ self.sample.shares[part]
+            squares += np.square(terms) @ self.sample.shares[part]
+        return sums, means, np.sqrt(np.maximum(squares - means**2, 0.0))
+
+    def equations(self, model: LocalModel) -> Equations:
+        """Those of a local model of the loss, without its shift."""
+        size, total = self.products.size, model.weights.sum()
+        origin = np.zeros(size)
+        origin[0] = model.weights @ model.target / total
+        roots = np.sqrt(model.weights)
+        target = roots * (model.target - origin[0])
+        gram, moments = np.zeros((size, size)), np.zeros(size)
+        for part, _, values in self.chunks():
+            weighted = values * roots[part]
+            gram += weighted @ weighted.T
+            moments += weighted @ target[part]
+        return Equations(gram, moments, float(target @ target), origin)

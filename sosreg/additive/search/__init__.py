@@ -1,0 +1,1 @@
+"""The choice of penalties and interactions, by the marginal likelihood of the fit without shapes."""

@@ -1,0 +1,77 @@
+"""The search itself: settle the penalties, add the best interactions, and repeat."""
+
+from collections.abc import Callable
+from math import log
+
+import numpy as np
+
+from sosreg.additive.design import Sample
+from sosreg.additive.search.interactions import SHORTLIST, Contest, shortlist
+from sosreg.additive.search.smoother import GivenAlpha, Smoother
+
+SEARCH_ROWS = 50_000  # interactions are sought on a sample of a longer table; all rows then fit them
+ROUNDS = 3
+WINNERS_A_ROUND = 8
+FIRST_UPDATES = 6  # of the penalties. Twice as many, here and later, changed held-out errors by under 0.1%
+LATER_UPDATES = 2
+LEAST_GAIN = 2.0  # in log marginal likelihood; more where many pairs compete
+# An interaction was chosen because it looked strong, so its marginal likelihood overrates it.
+WINNERS_CURSE = 2.0
+
+
+def search_sample(sample: Sample) -> Sample:
+    """The rows on which to seek interactions. They are the same on every run."""
+    if len(sample) <= SEARCH_ROWS:
+        return sample
+    chosen = np.sort(np.random.default_rng(0).choice(len(sample), SEARCH_ROWS, replace=False))
+    return sample.take(chosen) if np.ptp(sample.y[chosen]) else sample
+
+
+def search(
+    smoother: Smoother,
+    sample: Sample,
+    is_open: np.ndarray,
+    wanted: int | None,
+    given: GivenAlpha,
+    report: Callable[[str], object],
+) -> np.ndarray:
+    """Grow a smoother of the `search_sample`, and leave it settled on all rows. Returns each term's alpha.
+
+    `is_open` marks the pairs of columns that may interact. With `wanted` set, up to that many are taken if they
+    gain anything; without it, those that gain clearly.
+    """
+    n_given, is_open = len(smoother.terms), np.triu(is_open, 1)
+    if wanted is None:
+        room, n_rounds = ROUNDS * WINNERS_A_ROUND, ROUNDS
+        least_gain = max(LEAST_GAIN, log(max(is_open.sum(), 1)) - LEAST_GAIN)
+    else:
+        room, n_rounds, least_gain = wanted, wanted, 0.0
+
+    report("penalties")
+    smoother.settle(FIRST_UPDATES, given)
+    for _ in range(n_rounds):
+        if not room or not is_open.any():
+            break
+        report("interactions")
+        residuals = smoother.residuals()
+        candidates = shortlist(smoother.design, residuals, is_open, SHORTLIST)
+        contest = Contest(smoother.design, smoother.posterior, residuals, candidates)
+        winners = contest.winners(min(room, WINNERS_A_ROUND), least_gain)
+        if not winners:
+            break
+        for winner in winners:
+            is_open[min(winner.term.positions), max(winner.term.positions)] = False
+        room -= len(winners)
+        smoother.add(winners)
+        smoother.settle(LATER_UPDATES, given)
+
+    if smoother.design.sample is not sample:
+        report("all rows")
+        smoother.move_to(sample)
+        smoother.settle(FIRST_UPDATES, given)
+
+    alphas = smoother.alphas.copy()
+    for i, term in enumerate(smoother.terms[n_given:], start=n_given):
+        if given(term) is None:
+            alphas[i] *= WINNERS_CURSE
+    return alphas
