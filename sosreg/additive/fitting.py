@@ -30,9 +30,7 @@ from sosreg.regression.fitting.specification import NO_ROWS
 from sosreg.regression.tables.table import Columns
 from sosreg.threads import single_thread
 
-# Newton's method stops when a step promises under this share of the objective. That step is still taken, and what
-# it leaves is of the order of the square.
-NEWTON_TOL = 1e-4
+NEWTON_TOL = 1e-6  # Newton's method stops after a step that promised under this share of the objective
 
 Report = Callable[[str], object]
 
