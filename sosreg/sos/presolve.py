@@ -96,7 +96,7 @@ class Presolve:
         return self.pins.get(axes)
 
     def _pin_constant_columns(self, inequalities: Sequence[Inequality]) -> None:
-        """No row tells such a column's slope. It is 0, unless an equation does tell, as for a price that is the unit."""
+        """No row tells such a column's slope. It is 0, unless an equation tells, as for a price that is the unit."""
         constant = np.flatnonzero(self.box.lower == self.box.upper).tolist()
         for equation in inequalities:
             if equation.is_equation and (told := [a for a in constant if a in equation.features]):
