@@ -46,9 +46,9 @@ def test_plan_and_prices_are_those_of_a_linear_program(build, seed):
     assert_allclose(np.append(market.potential(X), market.potential.prices), -solved.ineqlin.marginals, atol=1e-8)
 
 
-@pytest.mark.parametrize("jobs_a_worker", [0.01, 0.5, 1, 3, 1e15])
+@pytest.mark.parametrize("jobs_a_worker", [0.01, 0.1, 0.3, 0.9, 1, 3, 1e15])
 def test_many_rows_leave_a_small_exact_problem_and_whole_counts(build, rng, monkeypatch, jobs_a_worker):
-    n, k = 20_000, 25
+    n, k = 40_000, 50
     sizes, simplex = [], assignment._simplex
     monkeypatch.setattr(assignment, "_simplex", lambda *a, **k: sizes.append(len(a[0])) or simplex(*a, **k))
     X, Y = rng.uniform(-0.5, 1, (n, 2)), rng.random((k, 2))
