@@ -116,7 +116,8 @@ class LipschitzGaps:
         self.width = len(self.h) + n
 
     def examine(self, owner: np.ndarray, cells: Cells) -> Findings:
-        h, g = self.h[:, owner], self.g(to_rows(self.box, cells.center))
+        h = self.h[:, owner]
+        g = self.g(to_rows(self.box, cells.center))
         local = localize(h, self.degree, cells)
         reach = self.constant * cells.radius * self.box.scale
         upper = local[0] + np.abs(local[1:]).sum(axis=0) - g + np.linalg.norm(reach, axis=1)
@@ -150,10 +151,13 @@ def maximize(
             f"{FINEST * gaps.slack.max():.3g}. Raise tol."
         )
     allowed = np.maximum(tol, FINEST * gaps.slack) - 2 * gaps.slack
-    lower, upper, spent = np.full(k, -np.inf), np.full(k, -np.inf), np.zeros(k, dtype=int)
+    lower = np.full(k, -np.inf)  # the best value found
+    upper = np.full(k, -np.inf)  # the greatest bound on a dropped cell
+    spent = np.zeros(k, dtype=int)
     rows = np.empty((k, box.n_features))
     if start is not None:
-        lower[:], rows[:] = start.lower, start.maximizers
+        lower[:] = start.lower
+        rows[:] = start.maximizers
     stack = [suspects or (np.arange(k), Cells.whole(box, k))] if k else []
     while stack:
         owner, cells = stack.pop()

@@ -103,7 +103,7 @@ def most_curved_axis(sizes: np.ndarray, degree: int, radius: np.ndarray) -> np.n
     return np.where(weight.any(axis=1), weight.argmax(axis=1), radius.argmax(axis=1))
 
 
-def _ascend(g: np.ndarray, H: np.ndarray) -> np.ndarray:
+def _quadratic_peak(g: np.ndarray, H: np.ndarray) -> np.ndarray:
     """A local maximiser of g'u + u'H u / 2 on the cube, for stacks of shapes (m, n) and (m, n, n)."""
     v = np.zeros_like(g)
     eye = np.eye(g.shape[1])
@@ -113,7 +113,8 @@ def _ascend(g: np.ndarray, H: np.ndarray) -> np.ndarray:
         for i, bend in enumerate(-np.einsum("mii->im", H)):
             slope = g[:, i] + np.einsum("mj,mj->m", H[:, i], v) + bend * v[:, i]
             v[:, i] = np.divide(slope, bend, out=np.where(slope < 0, -1.0, 1.0), where=np.abs(slope) < bend)
-        G, free = g + np.einsum("mij,mj->mi", H, v), np.abs(v) < 1
+        G = g + np.einsum("mij,mj->mi", H, v)
+        free = np.abs(v) < 1
         system = ridge[:, None, None] * eye - H * (free[:, :, None] & free[:, None, :])
         d = np.clip(v + np.linalg.solve(system, (G * free)[..., None])[..., 0], -1, 1) - v
         better = np.einsum("mi,mi->m", d, G + np.einsum("mij,mj->mi", H, d) / 2) > 0
@@ -146,7 +147,7 @@ def cube_maximum(local: np.ndarray, n: int, degree: int) -> tuple[np.ndarray, np
     if degree < 2:
         return crude, np.sign(g)
     H = quadratic_hessian(local, n)
-    v = _ascend(g, H)
+    v = _quadratic_peak(g, H)
     G = g + np.einsum("mij,mj->mi", H, v)
     value = local[0] - np.einsum("mii->m", H) / 4 + np.einsum("mi,mi->m", v, g + G) / 2
     higher_terms = np.abs(local[basis_size(n, 2) :]).sum(axis=0)

@@ -23,14 +23,19 @@ def maximin(v: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     m, n, k = g.shape
     size = np.abs(g).max(axis=(1, 2))[:, None]
     size[size == 0] = 1.0
-    v, g = (v - v.min(axis=1, keepdims=True)) / size, g / size[..., None]
+    v = (v - v.min(axis=1, keepdims=True)) / size
+    g = g / size[..., None]
     objective = np.append(TILT / np.sqrt(2 + np.arange(n)), 1.0)
 
     # Start from the lowest piece at its best corner. Constraints from k on are the faces of the cube.
-    live, axes, first = np.arange(m), np.arange(n), v.argmin(axis=1)
+    live = np.arange(m)
+    axes = np.arange(n)
+    first = v.argmin(axis=1)
     corner = np.where(g[live, :, first] + objective[:n] < 0, -1.0, 1.0)
     B = np.zeros((m, n + 1, n + 1))
-    B[:, axes, axes], B[:, n, :n], B[:, n, n] = corner, g[live, :, first] * corner, 1.0
+    B[:, axes, axes] = corner
+    B[:, n, :n] = g[live, :, first] * corner
+    B[:, n, n] = 1.0
     basis = np.column_stack([np.full((m, n), k), first])
     sides = np.column_stack([np.ones((m, n)), np.zeros(m)])
 
@@ -38,12 +43,17 @@ def maximin(v: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
         vertex = np.einsum("mij,mj->mi", B[live], sides[live])
         u, t = vertex[:, :n], vertex[:, n:]
         violation = np.hstack([t - v - (u[:, None, :] @ g)[:, 0], np.abs(u) - 1])
-        enter, violated = violation.argmax(axis=1), violation.max(axis=1) > FEASIBLE
+        enter = violation.argmax(axis=1)
+        violated = violation.max(axis=1) > FEASIBLE
         if not violated.all():
             live, v, g, u, enter = live[violated], v[violated], g[violated], u[violated], enter[violated]
         if not len(live):
             break
-        each, is_piece, piece = np.arange(len(live)), enter < k, np.minimum(enter, k - 1)
+
+        # The most violated constraint enters the basis, and the first whose multiplier would turn negative leaves.
+        each = np.arange(len(live))
+        is_piece = enter < k
+        piece = np.minimum(enter, k - 1)
         face = np.sign(u) * (axes == enter[:, None] - k)
         normal = np.column_stack([np.where(is_piece[:, None], -g[each, :, piece], face), is_piece])
         inverse = B[live]
@@ -53,7 +63,8 @@ def maximin(v: np.ndarray, g: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
         column = inverse[each, :, leave] / np.maximum(alpha[each, leave], SMALLEST_PIVOT)[:, None]
         alpha[each, leave] -= 1
         B[live] = inverse - column[:, :, None] * alpha[:, None, :]
-        basis[live, leave], sides[live, leave] = enter, np.where(is_piece, v[each, piece], 1.0)
+        basis[live, leave] = enter
+        sides[live, leave] = np.where(is_piece, v[each, piece], 1.0)
 
     weights = np.maximum(B[:, n], 0) * (basis < k) + np.finfo(float).tiny
     u = np.clip(np.einsum("mij,mj->mi", B[:, :n], sides), -1, 1)

@@ -25,6 +25,7 @@ from sosreg.shapes import Inequality, Shape, ValueBound, inequalities
 
 CONTINUED = ("shape", "faces")  # the settings of `extrapolation` that keep the shapes
 EXTRAPOLATIONS = (*CONTINUED, "polynomial", "raise")
+FARTHEST = 1e150  # half widths from the box; the square of a greater distance would overflow
 
 
 class Continuation:
@@ -112,18 +113,22 @@ class Continuation:
         return result
 
     def _require_open(self, rows: np.ndarray) -> None:
-        if not self._closed.any():
-            return
         d = rows - self.box.clip(rows)
-        refused = (d != 0) & of_passed_face(self._closed, d)
-        if refused.any():
-            row, i = np.argwhere(refused)[0]
-            value, lower, upper = self.logarithms.from_logs(np.array([rows[row], self.box.lower, self.box.upper]))[:, i]
+        too_far = np.abs(d) > FARTHEST * self.box.scale
+        refused = too_far | ((d != 0) & of_passed_face(self._closed, d))
+        if not refused.any():
+            return
+        row, i = np.argwhere(refused)[0]
+        value, lower, upper = self.logarithms.from_logs(np.array([rows[row], self.box.lower, self.box.upper]))[:, i]
+        if too_far[row, i]:
+            reason = "That is too far to compute with; check the row."
+        else:
             face = self.faces[i][1 if d[row, i] > 0 else 0]
-            raise ValueError(
-                f"Column {self.box.labels[i]!r} has the value {value:.14g}, outside the box's range [{lower:.14g}, "
-                f"{upper:.14g}]. No continuation keeps {' and '.join(face.closed_by)} there; widen `box`."
-            )
+            reason = f"No continuation keeps {' and '.join(face.closed_by)} there; widen `box`."
+        raise ValueError(
+            f"Column {self.box.labels[i]!r} has the value {value:.14g}, outside the box's range "
+            f"[{lower:.14g}, {upper:.14g}]. {reason}"
+        )
 
     def _unbounded(self, rows: np.ndarray, at_box: np.ndarray, order: int, roughly: bool) -> np.ndarray:
         """Steps 2 to 4, given p's values or derivatives at the clipped rows."""
@@ -168,9 +173,6 @@ class Continuation:
         if face.slope and (self.logarithms.log_y or feature in self.logarithms.axes):
             return f"{slope} in logarithms"
         return slope
-
-    def extend(self, rows, at_box, order):  # SHIM
-        return self._outside(rows, at_box, order, order == 0)
 
 
 def continues_everywhere(

@@ -67,7 +67,7 @@ def _scaled_group(varying: tuple[int, ...], ties: list[Inequality], rules: FaceR
         return Group({i: (face, face) for i, face in zip(features, faces)}, None)
 
     above = np.zeros(polynomial.n_features)
-    if returns:
+    if returns and len(varying) > 1:
         above[list(varying)] = concave_elasticities(polynomial, list(varying), degree)
     elif rules.demands.limits(features[0]).slope == INCREASING:
         above = rules.slopes.least[1].clip(min=0)

@@ -19,7 +19,7 @@ from sosreg.polynomials.factors import padded
 from sosreg.polynomials.monomials import basis_size
 
 MOST_CHECKS = 2**17  # Bernstein coefficients times sets S; past this, f stays flat above the box
-ELEVATION = 4  # Bernstein coefficients of this many times the degree lie about that much nearer to the values
+ELEVATED_DEGREE = 10  # Bernstein coefficients lie nearer to the values in proportion to their degree
 ROUNDING = 1e-13  # in an eigenvalue of diag(g) - H, whose entries are elasticities
 
 
@@ -28,7 +28,7 @@ def _bernstein_degree(polynomial: Polynomial, group_size: int) -> int | None:
     if not polynomial.basis.is_full:
         return None
     own = polynomial.degree - 1
-    wanted = own if own == 1 else ELEVATION * own  # a linear gradient is bounded exactly
+    wanted = own if own == 1 else max(own, ELEVATED_DEGREE)  # a linear gradient is bounded exactly
     for degree in range(wanted, own - 1, -1):
         if (degree + 1) ** polynomial.n_features * 2**group_size <= MOST_CHECKS:
             return degree

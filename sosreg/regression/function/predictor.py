@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from sosreg.limits import require_memory
-from sosreg.polynomials import LEVELS, Box, Logarithms, Polynomial
+from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.polynomials.chebyshev import FEWEST_CHUNK_ROWS
 from sosreg.regression.function.continuation import CONTINUED, Continuation
 from sosreg.regression.tables.levels import Level
@@ -27,19 +27,15 @@ LARGEST_EXPONENT = np.log(np.finfo(float).max)
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """`box` is in the user's units, and the polynomial's own is its image. For `flat`, see `Continuation`."""
+    """`box` is in the user's units, and the polynomial's own is its image."""
 
     columns: Columns
     polynomial: Polynomial
     shapes: tuple[Shape, ...]
     slopes: np.ndarray
     intercepts: tuple[dict[Level, float], ...]
-    logarithms: Logarithms = LEVELS
-    box: Box = None  # type: ignore[assignment]  # SHIM
-    flat: bool = False
-
-    def __post_init__(self) -> None:  # SHIM
-        self.__dict__["box"] = self.box or self.polynomial.box
+    logarithms: Logarithms
+    box: Box
 
     @cached_property
     def _continuations(self) -> dict[str, Continuation]:
@@ -49,13 +45,8 @@ class Predictor:
         """The polynomial with its continuation, for "shape" or "faces"."""
         if extrapolation not in self._continuations:
             stated = inequalities(self.shapes, self.polynomial.box, self.logarithms)
-            continuation = Continuation(self.polynomial, stated, self.logarithms, extrapolation, self.flat)
-            self._continuations[extrapolation] = continuation
+            self._continuations[extrapolation] = Continuation(self.polynomial, stated, self.logarithms, extrapolation)
         return self._continuations[extrapolation]
-
-    @property
-    def continuation(self) -> Continuation:  # SHIM
-        return self.continued("shape")
 
     def beyond(self, extrapolation: str) -> list[tuple[str, str]]:
         """For each feature, in words: how the function goes on below the box, and above it."""
@@ -139,23 +130,19 @@ class Predictor:
         if extrapolation == "raise":
             self.box.require_inside(rows, "Widen `box`, or set extrapolation='shape'.")
         u = self.logarithms.to_logs(rows)
+        box = self.polynomial.box
         for axis, offset in self.logarithms.pairs:
             x, logs = rows[:, axis], u[:, axis]
-            lower, upper = self.polynomial.box.lower[axis], self.polynomial.box.upper[axis]
-            # Rounding in a logarithm must not carry a row out of the box.
-            np.clip(logs, lower, upper, out=logs, where=(self.box.lower[axis] <= x) & (x <= self.box.upper[axis]))
-            undefined = logs == -np.inf
-            if not undefined.any():
-                continue
-            if not (self.flat and extrapolation in CONTINUED and self.continued(extrapolation).faces[axis][0].flat):
-                name = self.box.labels[axis]
+            if logs.min() == -np.inf:
                 key = self.columns.key(self.columns.polynomial[axis])
                 raise ValueError(
-                    f"Column {name!r} has the value {x.min():g}, but the model takes the logarithm of "
+                    f"Column {box.labels[axis]!r} has the value {x.min():g}, but the model takes the logarithm of "
                     f"{f'that plus {offset:g}' if offset else 'it'}. To predict there, fit with "
                     f"log_x={{{key!r}: offset}} and an offset above {0 - x.min():g}."
                 )
-            logs[undefined] = lower - 1  # every place below a flat face gives the same
+            # Rounding in a logarithm must not carry a row out of the box.
+            inside = (self.box.lower[axis] <= x) & (x <= self.box.upper[axis])
+            np.clip(logs, box.lower[axis], box.upper[axis], out=logs, where=inside)
         return u
 
     def _effects(self, table: Table, i: int) -> np.ndarray:

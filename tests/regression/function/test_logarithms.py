@@ -54,6 +54,18 @@ def test_a_concave_translog_keeps_rising_above_the_box():
     np.testing.assert_allclose(model.predict(above), (above**exponents).prod(axis=1), rtol=1e-3)
 
 
+@pytest.mark.parametrize(("n", "degree", "seed"), [(2, 2, 18), (3, 4, 5)])
+def test_the_rise_above_the_box_is_lowered_until_it_is_concave(n, degree, seed):
+    """On these fits, each face's least elasticity would be too much."""
+    rng = np.random.default_rng(seed)
+    U, A = rng.uniform(-0.5, 0.5, (200, n)), 0.04 * rng.normal(size=(n, n))
+    y = np.exp(0.9 * U.mean(axis=1) + ((U @ A) * U).sum(axis=1) + 0.002 * rng.normal(size=200))
+    model = SOSRegressor(degree, Concave(), **LOGS).fit(np.exp(U), y)
+    assert (model.gradient([[3.0] * n]) > 0).any()
+    assert np.linalg.eigvalsh(model.hessian(np.exp(rng.uniform(-1, 1.2, (4000, n))))).max() < 1e-12
+    assert breach(model.predict, Concave(), [0.3] * n, [4] * n, rng, 3000) < 1e-12
+
+
 @pytest.mark.parametrize("degree", [2, 3])
 @pytest.mark.parametrize(
     ("shapes", "logarithms"),

@@ -33,9 +33,9 @@ CONVEX = {
 }
 
 
-def continued(expression, n, shapes=(Convex(),)):
+def continued(expression, n):
     p = Polynomial.from_sympy(expression, dict.fromkeys(SYMBOLS[:n], (-1, 1)))
-    return Continuation(p, inequalities(shapes, p.box))
+    return Continuation(p, inequalities([Convex()], p.box))
 
 
 def rows_outside(n, count, rng):
