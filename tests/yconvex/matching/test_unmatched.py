@@ -71,3 +71,15 @@ def test_an_optional_function_is_the_maximum_with_zero(build):
     assert_array_equal(f.choice([0.2, 0.9]), [-1, 1])
     assert_allclose(f.lean().prices, [0.25, 0.5], atol=1e-6)
     assert_allclose(f.smoothed(1e4).weights([0.2]), [[0, 0, 1]])
+
+
+def test_vacancies_do_not_blunt_the_search_for_prices(build, rng, monkeypatch):
+    n, k, simplex = 100_000, 100, assignment._simplex
+
+    def small_simplex(cost, *arguments, **options):
+        assert len(cost) < n / 20
+        return simplex(cost, *arguments, **options)
+
+    monkeypatch.setattr(assignment, "_simplex", small_simplex)
+    X, Y = rng.uniform(-0.5, 1, (n, 2)), rng.random((k, 2))
+    assert_stable(build.inner(2, x=(-1, 1)), X, Y, np.full(k, 900), np.ones(n))
