@@ -23,6 +23,7 @@ from sosreg.sos.parametrisation import Parametrisation
 WEAK = 1e-4  # along a direction with a smaller singular value, the solvers' ridge would begin to bias the fit
 COLLINEAR = 1e-7  # a weaker direction is as likely the rounding of a table's numbers, unless crowding explains it
 CROWDED = 1e-3  # a feature's rows are crowded if its own powers have a direction as weak as this
+SVD_ROUNDING = 2e-15  # of the largest singular value, which a huge penalty can make far more than 1
 NEARLY_ROUNDING = 100 * RESOLUTION  # the fall from one singular value to the next is only roughly steady
 
 
@@ -45,6 +46,30 @@ class Crowding:
     @property
     def is_severe(self) -> bool:
         return self.weakest < CROWDED
+
+
+@dataclass(frozen=True)
+class _Directions:
+    """The singular value decomposition of B. Along each axis, the objective is half of (strength t - pull)^2."""
+
+    axes: np.ndarray  # as columns
+    strengths: np.ndarray
+    pulls: np.ndarray
+    kept: np.ndarray  # a mask; the objective is taken to be flat along the others
+    forgone: float
+
+    @classmethod
+    def of(cls, B: np.ndarray, b: np.ndarray, least_kept: float) -> "_Directions":
+        missing_rows = max(B.shape[1] - len(B), 0)
+        left, strengths, right = np.linalg.svd(np.pad(B, [(0, missing_rows), (0, 0)]), full_matrices=False)
+        pulls = b @ left[: len(b)]
+        is_real = strengths > max(RESOLUTION, SVD_ROUNDING * strengths[0])
+        kept = is_real & (strengths > least_kept)
+        return cls(right.T, strengths, pulls, kept, float(np.sum(pulls[is_real & ~kept] ** 2)) / 2)
+
+    @property
+    def has_weak(self) -> bool:
+        return bool((self.strengths[self.kept] < WEAK).any())
 
 
 class LeastSquares:
@@ -86,29 +111,25 @@ class LeastSquares:
         return self._from_root(root, plain)
 
     def _from_root(self, root: np.ndarray, plain: Quadratic) -> Objective:
-        parametrisation = self.parametrisation
-        # A coefficient that close bounds hold has a short step. That makes no direction weak.
+        parametrisation, crowding = self.parametrisation, self.crowding
+        B = parametrisation.pull(root[:, :-1]) / self.unit
+        b = -root @ self.v0 / self.unit
+        least_kept = COLLINEAR * min(crowding.weakest / CROWDED, 1.0)
+        found = _Directions.of(B, b, least_kept)
+
+        # A variable that close bounds hold has a short step. The rows determine it no less for that.
         steps = np.ones(parametrisation.n_variables)
         own = parametrisation.columns("polynomial")
         steps[own] = parametrisation.scale[own] / self.unit
-        B = parametrisation.pull(root[:, :-1]) / (self.unit * steps)
-        b = -root @ self.v0 / self.unit
-        B = np.pad(B, [(0, max(len(steps) - len(B), 0)), (0, 0)])
-        left, strengths, directions = np.linalg.svd(B, full_matrices=False)
-        pulls = b @ left[: len(b)]
+        unbounded = found if (steps == 1).all() else _Directions.of(B / steps, b, least_kept)
+        is_determined = bool(unbounded.kept.all())
+        forgone = inf if crowding.is_beyond_floats and not is_determined else unbounded.forgone
 
-        rounding = max(RESOLUTION, 10 * np.finfo(float).eps * strengths[0])
-        kept = strengths > max(rounding, COLLINEAR * min(self.crowding.weakest / CROWDED, 1.0))
-        constant = float(b @ b) / 2
-        forgone = float(np.sum(pulls[~kept & (strengths > rounding)] ** 2)) / 2
-        if self.crowding.is_beyond_floats and not kept.all():
-            forgone = inf
-
-        if not (strengths[kept] < WEAK).any():
-            return Objective(plain, None, bool(kept.all()), forgone)
-        stretch = directions.T / np.where(kept, strengths, 1.0) / steps[:, None]
-        whitened = Quadratic(np.diag(kept.astype(float)), np.where(kept, pulls, 0.0), constant)
-        return Objective(whitened, stretch, bool(kept.all()), forgone)
+        if not (found.has_weak and unbounded.has_weak):
+            return Objective(plain, None, is_determined, forgone)
+        stretch = found.axes / np.where(found.kept, found.strengths, 1.0)
+        whitened = Quadratic(np.diag(found.kept.astype(float)), found.pulls * found.kept, float(b @ b) / 2)
+        return Objective(whitened, stretch, is_determined, forgone)
 
     @cached_property
     def crowding(self) -> Crowding:
