@@ -120,7 +120,7 @@ class SOSRegressorCV(BaseSOSRegressor):
         groups : array-like of shape (n_rows,), optional
             Labels for the splitter.
         gradients : array-like of shape (n_rows, n_features), optional
-            Observed first derivatives, as in `SOSRegressor`. Every fit uses those of its training rows.
+            Observed first derivatives, as in `SOSRegressor`. They count in both training and validation.
         **params
             Other metadata that the splitter requests, under scikit-learn's metadata routing.
         """
@@ -140,7 +140,8 @@ class SOSRegressorCV(BaseSOSRegressor):
             warn_of_planes_alone(box.n_features, repeats)
 
         with single_thread(), _progress(self.verbose, len(tried)) as advance:
-            search = Search(self._folds(spec, training, box, pairs), sorted(tried), self.n_jobs, advance)
+            folds = self._folds(spec, training, box, pairs, max(tried))
+            search = Search(folds, sorted(tried), self.n_jobs, advance)
             if degrees and alphas:
                 search.try_grid(degrees, alphas)
             elif degrees:
@@ -157,15 +158,18 @@ class SOSRegressorCV(BaseSOSRegressor):
         """The metadata that `fit` and its splitter request. Unless `cv` is a splitter, that includes `groups`."""
         return routing.router(self, super().get_metadata_routing())
 
-    def _folds(self, spec: Specification, training: Training, box: Box, pairs: list[Split]) -> list[Fold]:
+    def _folds(self, spec: Specification, training: Training, box: Box, pairs: list[Split], degree: int) -> list[Fold]:
         columns, table = training.columns, training.table
         shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
         has_own_box = continues_everywhere(shapes, box, logarithms, self.extrapolation)
+        gradient_weights = {}
+        if table.gradients is not None:  # the same for every candidate, so that their losses can be compared
+            gradient_weights = spec.summarise(columns, training.rows, box, degree).gradient_weights(degree)
         folds = []
         for train, test in pairs:
             rows = table.take(train)
             its_box = spec.box_for(columns, rows.extent()) if has_own_box else box
-            folds.append(Fold(spec, columns, rows, table.take(test), its_box, self.extrapolation))
+            folds.append(Fold(spec, columns, rows, table.take(test), its_box, self.extrapolation, gradient_weights))
         return folds
 
 

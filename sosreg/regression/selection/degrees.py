@@ -21,15 +21,17 @@ def _is_affordable(n_features: int, degree: int) -> bool:
 
 def default_degrees(n_features: int, repeats: Repeats) -> list[int]:
     """Degree 1, and those above it that are quick to fit and leave the rows a residual."""
+    ladder = list(LADDER)
+    if not _is_affordable(n_features, 6):
+        ladder = [1, 2, 3, 4, 5]  # the last step is then too large to leave out
     most = min(repeats.n_points, repeats.n_outcomes - 1)
-    curved = [d for d in LADDER[1:] if _is_affordable(n_features, d) and Basis.full(n_features, d).size <= most]
-    return [1, *curved]
+    return [1] + [d for d in ladder[1:] if _is_affordable(n_features, d) and Basis.full(n_features, d).size <= most]
 
 
 def with_the_shapes(degrees: list[int], spec: Specification, columns: Columns, rows: Table, box: Box) -> list[int]:
     """The default degrees from the lowest at which a polynomial can have the shapes; or else a quadratic."""
     last_hope = max(min(degrees[-1], HIGHEST_NEEDED), 2)
-    for lowest in LADDER:
+    for lowest in range(1, last_hope + 1):
         try:
             Problem(spec, columns, spec.summarise(columns, rows, box, lowest), lowest, rows)
         except ShapeConflictError:
@@ -48,8 +50,9 @@ def warn_of_planes_alone(n_features: int, repeats: Repeats) -> None:
         reason = f"too many for {repeats.n_points:,} distinct rows"
     else:
         reason = f"over the {MOST_QUADRATIC_COEFFICIENTS} that a default search affords"
+    size = Basis.full(n_features, 2).size
     warnings.warn(
-        f"Only degree 1, a plane, was tried: a quadratic has {Basis.full(n_features, 2).size:,} coefficients here, {reason}. "
+        f"Only degree 1, a plane, was tried: a quadratic has {size:,} coefficients here, {reason}. "
         "SOSAdditiveRegressor fits curves in many features, as a sum of terms. Or set `degrees` yourself.",
         stacklevel=3,
     )

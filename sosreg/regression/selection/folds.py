@@ -1,6 +1,6 @@
 """One fold of a cross-validation, and the losses of candidates on it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Fold:
     validation: Table
     box: Box
     extrapolation: str
+    gradient_weights: Mapping[int, float]  # on each numeric column's observed slopes, beside 1 on y
 
     def summarised(self, degree: int) -> "SummarisedFold":
         """The fold, ready for fits of up to this degree."""
@@ -39,7 +40,8 @@ class Fold:
         intercepts = tuple(
             dict.fromkeys(factor.levels, 0.0) | known for factor, known in zip(table.factors, predictor.intercepts)
         )
-        eta = replace(predictor, intercepts=intercepts).linear_predictor(table, self.extrapolation, roughly=True)
+        total = replace(predictor, intercepts=intercepts)
+        eta = total.linear_predictor(table, self.extrapolation, roughly=True)
         y = self.spec.targets(table)
 
         unseen = []
@@ -51,7 +53,21 @@ class Fold:
         for _ in range(passes):
             for codes, is_new in unseen:
                 eta += np.where(is_new, self._level_shifts(codes, y, eta), 0.0)[codes]
-        return float(np.average(self.spec.loss.validation_values(y, eta), weights=table.weights))
+
+        losses = self.spec.loss.validation_values(y, eta)
+        if self.gradient_weights:
+            losses = losses + self._gradient_losses(total)
+        return float(np.average(losses, weights=table.weights))
+
+    def _gradient_losses(self, predictor: Predictor) -> np.ndarray:
+        """Each row's weighted squared errors in the slopes observed there, in the polynomial's units."""
+        table = self.validation
+        gradients = predictor.evaluate(table, 1, self.extrapolation)[:, self.columns.numeric]
+        fitted = replace(table, y=predictor.evaluate(table, 0, self.extrapolation), gradients=gradients)
+        observed, predicted = (self.spec.scaled(self.columns, each).gradients for each in (table, fitted))
+        assert observed is not None and predicted is not None
+        squares = np.nan_to_num(observed - predicted) ** 2
+        return squares[:, list(self.gradient_weights)] @ list(self.gradient_weights.values())
 
     def _level_shifts(self, codes: np.ndarray, y: np.ndarray, eta: np.ndarray) -> np.ndarray:
         """For each level, the change in eta that makes its mean prediction its mean of y."""

@@ -14,10 +14,8 @@ def router(estimator: Any, own: MetadataRequest) -> MetadataRouter:
     user_has_said = own.fit.requests["groups"] is not None  # through `set_fit_request`
     if not user_has_said:
         own.fit.add_request(param="groups", alias=False)
-    if hasattr(estimator.cv, "split"):
-        splitter = estimator.cv
-    else:
-        splitter = KFold() if user_has_said else GroupKFold()
+    stand_in = KFold() if user_has_said else GroupKFold()
+    splitter = estimator.cv if hasattr(estimator.cv, "split") else stand_in
     fit_splits = MethodMapping().add(caller="fit", callee="split")
     routes = MetadataRouter(owner=type(estimator).__name__)
     return routes.add_self_request(own).add(splitter=splitter, method_mapping=fit_splits)

@@ -109,7 +109,7 @@ def test_twenty_five_features_get_a_curve():
     assert SOSRegressorCV().fit(X, y).score(X, y) > 0.99
 
 
-@pytest.mark.parametrize(("n_rows", "n_features", "reason"), [(500, 40, "affords"), (20, 6, "20 distinct rows")])
+@pytest.mark.parametrize(("n_rows", "n_features", "reason"), [(500, 70, "affords"), (20, 6, "20 distinct rows")])
 def test_a_search_of_planes_alone_says_why_and_where_to_go(n_rows, n_features, reason):
     with pytest.warns(UserWarning, match=f"Only degree 1.*{reason}.*SOSAdditiveRegressor"):
         assert SOSRegressorCV().fit(*noisy(logarithm, n_rows, n_features, 0.1)).degree_ == 1
@@ -148,6 +148,13 @@ def test_a_logarithmic_link_finds_its_curve_in_any_units(loss):
     model, rescaled = (SOSRegressorCV(loss=loss).fit(X, unit * y) for unit in (1, 1000))
     assert np.abs(np.log(model.predict(X) / rate)).mean() < 0.07
     np.testing.assert_allclose(rescaled.predict(X), 1000 * model.predict(X), rtol=1e-3)
+
+
+def test_observed_gradients_sharpen_the_fit():
+    X, y = noisy(logarithm, 60, 1, 0.3)
+    slopes = 1 / (0.1 + X) + np.random.default_rng(1).normal(0, 0.02, X.shape)
+    model = SOSRegressorCV(shape="concave").fit(X, y, gradients=slopes)
+    assert np.std(model.predict(LINE) - logarithm(LINE)) < 0.01
 
 
 def test_the_choice_can_be_typed_into_a_single_fit():
