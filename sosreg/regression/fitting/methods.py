@@ -143,10 +143,18 @@ class Minimisation:
 
         quadratic = objective.quadratic
         constant = quadratic.constant + model.shift / total_weight / (2 * plain.unit**2)
-        # The model can promise more than the whole loss, so its floor is its own least value.
-        least = constant - float(quadratic.q @ quadratic.minimiser) / 2
-        shifted = quadratic.with_linear(quadratic.q, constant, floor=min(least, 0.0))
-        return self._least_squares(squares, replace(objective, quadratic=shifted), certified)
+
+        def solve(floor: float) -> Answer:
+            shifted = quadratic.with_linear(quadratic.q, constant, floor)
+            return self._least_squares(squares, replace(objective, quadratic=shifted), certified)
+
+        # Tolerances are relative to the height above the floor, so the highest floor that holds is best. It is 0,
+        # unless the model promises more than the whole loss.
+        answer = solve(floor=0.0)
+        unconstrained = constant - float(quadratic.q @ quadratic.minimiser) / 2
+        if unconstrained < 0 and answer.solution.bound <= 0 and answer.solution.solver != "least_squares":
+            answer = solve(floor=unconstrained)
+        return answer
 
     def _least_squares(self, squares: LeastSquares, objective: Objective, certified: bool) -> Answer:
         optimiser = self.optimiser.changed(objective.stretch)
