@@ -1,0 +1,106 @@
+"""The contrasts of a list of shapes, for one model and its rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sosreg.inference.subjects.subject import Ordering, Subject, at_most
+from sosreg.inference.testing.contrasts import Contrasts, Matrix, along, directions
+from sosreg.inference.testing.kernels import SHARPNESSES, Kernels
+from sosreg.shapes import Inequality
+
+CENTRES_PER_FEATURE = 25
+MOST_CENTRES = 75
+MOST_CONTRASTS = 3000  # of one inequality; with many directions there are fewer centres
+FEWEST_CENTRES = 5
+CANDIDATE_ROWS = 2000  # the centres are picked among this many rows
+CENTRAL_SHARE = 0.9  # where this share of the rows fills under half of a range, that part gets kernels of its own
+
+
+class Hypothesis:
+    """`theta` is the estimate, with the smoother's origin added to its constant."""
+
+    def __init__(self, subject: Subject, theta: np.ndarray) -> None:
+        self._subject, self._curves, self._theta = subject, subject.curves, theta
+        self._rows = subject.rows.take(at_most(len(subject.rows), CANDIDATE_ROWS))
+        self._points = self._curves.unit(subject.numbers(self._rows, slice(None))[:, : self._curves.box.n_features])
+        self._averaged: dict[tuple[bytes, int, int], tuple[Kernels, np.ndarray, np.ndarray]] = {}
+
+    def contrasts(self, inequalities: Sequence[Inequality], orderings: Sequence[Ordering]) -> Iterator[Contrasts]:
+        yield from map(_steps, orderings)
+        for inequality in inequalities:
+            for region in self._regions(inequality):
+                for sign in inequality.signs():
+                    yield self._contrasts(inequality, sign, region)
+
+    def _regions(self, inequality: Inequality) -> list[np.ndarray]:
+        """The ends, in the unit box, of the part of its region that the rows span, and perhaps of its crowded part."""
+        box = self._curves.box
+        stated = np.array([inequality.box.lower, inequality.box.upper])
+        if (stated[0] > box.upper).any() or (stated[1] < box.lower).any():
+            raise ValueError(f"{inequality.source} concerns a place beyond the rows, so they cannot test it.")
+        region = box.to_unit(box.clip(stated))
+        tail = (1 - CENTRAL_SHARE) / 2
+        central = np.clip(np.quantile(self._points, [tail, 1 - tail], axis=0), *region)
+        widths = central[1] - central[0]
+        is_crowded = (widths > 0) & (widths < (region[1] - region[0]) / 2)
+        return [region, np.where(is_crowded, central, region)] if is_crowded.any() else [region]
+
+    def _contrasts(self, inequality: Inequality, sign: int, region: np.ndarray) -> Contrasts:
+        half_widths = self._curves.box.scale
+        matrix = Matrix.of(inequality, sign, half_widths)
+        # In logarithms, equal steps lead along a ray, where concavity limits the returns to scale.
+        logged = self._curves.logarithms.axes
+        together = np.array([1 / half_widths[a] if a in logged else 1.0 for a in inequality.features])
+        inner = directions(matrix.n_inner, together)
+        affordable = max(MOST_CONTRASTS // (len(inner) * len(SHARPNESSES)), FEWEST_CENTRES)
+        kernels, averages, sources = self._kernels(region, matrix.order, affordable)
+
+        derivatives = {axes for entry in matrix.entries.values() for _, axes in entry.terms}
+        means = {axes: self._subject.averaged(self._rows, sources, averages, axes) for axes in derivatives}
+        columns = np.unique(np.concatenate([each.columns for each in means.values()]))
+        entries = np.zeros((len(matrix.entries), len(averages), len(columns) + 1))
+        for values, entry in zip(entries, matrix.entries.values()):
+            values[:, -1] = entry.constant
+            for weight, axes in entry.terms:
+                values[:, np.searchsorted(columns, means[axes].columns)] += weight * means[axes].values
+
+        rows = along(matrix, entries, inner, np.append(self._theta[columns], 1.0)).reshape(-1, len(columns) + 1)
+        places = self._curves.logarithms.from_logs(self._curves.box.from_unit(kernels.places(matrix.order)))
+
+        def where(line: int) -> dict[str, Any]:
+            return dict(zip(self._curves.box.labels, places[line % len(places)].tolist()))
+
+        return Contrasts(columns, rows[:, :-1], rows[:, -1], inequality.source, where)
+
+    def _kernels(self, region: np.ndarray, order: int, affordable: int) -> tuple[Kernels, np.ndarray, np.ndarray]:
+        """Kernels at rows that spread over the region, the basis's averages, and each kernel's row (-1 for none)."""
+        count = min(CENTRES_PER_FEATURE * region.shape[1], MOST_CENTRES, affordable)
+        key = region.tobytes(), order, count
+        if key not in self._averaged:
+            chosen = _spread_out(np.clip(self._points, *region), count)
+            kernels = Kernels.around(self._points[chosen], *region)
+            sources = np.append(chosen, -1)[kernels.sources]
+            self._averaged[key] = kernels, kernels.averages(self._curves.basis, order), sources
+        return self._averaged[key]
+
+
+def _steps(ordering: Ordering) -> Contrasts:
+    """The rise from each level to the later ones that are 1, 2, 4, ... steps on, and to the last."""
+    count = len(ordering.levels)
+    strides = 2 ** np.arange(count.bit_length())
+    pairs = sorted({(low, min(low + stride, count - 1)) for low in range(count - 1) for stride in strides.tolist()})
+    columns, heights = ordering.heights
+    rises = np.array([heights[high] - heights[low] for low, high in pairs]).reshape(len(pairs), len(columns))
+
+    def where(line: int) -> dict[str, Any]:
+        return {ordering.label: tuple(ordering.levels[i] for i in pairs[line])}
+
+    return Contrasts(columns, rises, np.zeros(len(pairs)), ordering.source, where)
+
+
+def _spread_out(points: np.ndarray, count: int) -> np.ndarray:
+    """Rows at even ranks of the first feature, which in the other features are as good as drawn at random."""
+    order = np.lexsort(points.T[::-1])
+    return np.unique(order[np.linspace(0, len(points) - 1, count).round().astype(int)])
