@@ -23,6 +23,7 @@ from sosreg.sos.certificate import Certificate
 from sosreg.sos.gram import gram_map
 
 if TYPE_CHECKING:
+    from sosreg.additive import SOSAdditiveClassifier, SOSAdditiveRegressor
     from sosreg.regression.estimators.cross_validated import SOSRegressorCV
     from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
     from sosreg.sos.certify import bounds, certify
@@ -43,6 +44,8 @@ __all__ = [
     "Lipschitz",
     "NonCrossingQuantiles",
     "Polynomial",
+    "SOSAdditiveClassifier",
+    "SOSAdditiveRegressor",
     "SOSRegressor",
     "SOSRegressorCV",
     "Slope",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -70,10 +71,23 @@ class Polynomial:
         return cls(*from_expression(expr, ranges))
 
     def to_sympy(self, symbols: Sequence["sympy.Symbol"] | None = None) -> "sympy.Expr":
-        """The polynomial in powers of the user's features, for display: far from the origin its terms cancel."""
-        from sosreg.polynomials.symbolic import to_expression
+        """The polynomial in a form that keeps its digits: in plain powers, or else around the middle of the box."""
+        from sosreg.polynomials.expressions import box_symbols
 
-        return to_expression(self.coefficients, self.degree, self.box, symbols)
+        if symbols is not None and len(symbols) != self.n_features:
+            raise ValueError(f"Give one symbol for each of the features {list(self.box.labels)}; got {len(symbols)}.")
+        return self.in_variables(box_symbols(self.box) if symbols is None else symbols)
+
+    def in_variables(self, variables: Sequence["sympy.Expr"]) -> "sympy.Expr":
+        import sympy
+
+        from sosreg.polynomials.expressions import to_expression
+
+        parts = []
+        for (features, degree), own in self.split():
+            exact, basis = np.array(list(map(Fraction, own.tolist()))), Basis.full(len(features), degree)
+            parts.append(to_expression(exact, basis, self.box.select(features), [variables[a] for a in features]))
+        return sympy.Add(*parts)
 
     def __repr__(self) -> str:
         return f"<Polynomial of degree {self.degree} on {self.box}>"

@@ -90,7 +90,8 @@ class Certificate:
         """Each proof as an identity between sympy expressions, for display."""
         from sosreg.sos.identities import identity
 
-        return [identity(self.polynomial, matrix, proof) for matrix, proof in zip(self.matrices(), self.proofs)]
+        labels = self.logarithms.labels(self.polynomial.box)
+        return [identity(self.polynomial, matrix, proof, labels) for matrix, proof in zip(self.matrices(), self.proofs)]
 
     def __repr__(self) -> str:
         return f"<Certificate of {list(self.shapes)} for a polynomial of degree {self.polynomial.degree}>"

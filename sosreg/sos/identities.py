@@ -1,14 +1,16 @@
 """Proofs as sympy expressions."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import sympy
 
-from sosreg.polynomials import Basis, Polynomial, chebyshev
-from sosreg.polynomials.symbolic import box_symbols, power_expression, to_expression
-from sosreg.sos.matrices import MatrixInequality
-from sosreg.sos.proof import Proof
+from sosreg.polynomials import Box, Polynomial
+from sosreg.polynomials.basis import Basis
+from sosreg.polynomials.expressions import box_symbols, to_expression, unit_variable
+from sosreg.sos.matrices import Face, MatrixInequality
+from sosreg.sos.proof import Clique, Proof
 from sosreg.symmetric import entries
 
 
@@ -26,7 +28,7 @@ class Identity:
     terms : list of (multiplier, squares)
         Each multiplier is 1, or a quadratic in one feature that is not negative on the box.
     remainder : sympy expression
-        What is left. It is small, and its constant part outweighs the rest.
+        What is left. Its constant part outweighs the rest.
     directions : list of sympy symbols
         Empty for an inequality between numbers.
     """
@@ -44,39 +46,53 @@ def _second_kind(degree: int) -> np.ndarray:
     return ((i <= k) & ((k - i) % 2 == 0)) * np.where(i, 2.0, 1.0)
 
 
-def identity(polynomial: Polynomial, matrix: MatrixInequality, proof: Proof) -> Identity:
-    region, m = matrix.inequality.box, matrix.side
-    symbols = box_symbols(region)
-    directions = [sympy.Dummy(f"v{a}") for a in range(m)] if m > 1 else []
+def _squares(
+    clique: Clique, stacks: Sequence[np.ndarray], region: Box, directions: Sequence[sympy.Expr]
+) -> Iterator[tuple[sympy.Expr, list[sympy.Expr]]]:
+    """Each multiplier of a clique, with the polynomials whose squares it multiplies."""
+    box = region.select(clique.features or [0])
+    symbols = [box_symbols(region)[a] for a in clique.features or [0]]
+    for (exponents, multipliers), stack in zip(clique.putinar.bases, stacks):
+        basis = Basis.full(box.n_features, int(exponents.max()))
+        for j, wide in zip(multipliers, stack):
+            F = np.linalg.qr(wide.T, mode="r").T  # the same Gram matrix, from no more squares than its side
+            by_function = F[:, F.any(axis=0)].reshape(len(clique.rows), basis.size, -1).swapaxes(0, 1)
+            maps = [_second_kind(basis.degree) if a == j else None for a in range(box.n_features)]
+            squares = []
+            for by_row in basis.transform(by_function, maps).T:
+                parts = zip(clique.rows, by_row)
+                squares.append(
+                    sympy.Add(*(directions[row] * to_expression(c, basis, box, symbols) for row, c in parts))
+                )
+            yield sympy.S.One if j is None else 1 - unit_variable(symbols[j], box, j) ** 2, squares
+
+
+def _statement(matrix: MatrixInequality) -> str:
+    region = matrix.inequality.box
+
+    def place(face: Face) -> str:
+        a, side = face
+        return f"{region.labels[a]} = {region.lower[a] if side < 0 else region.upper[a]:.6g}"
+
+    notes = [f"over its distance from {place(face)}" for face in matrix.divisors]
+    if matrix.face:
+        notes.append(f"where {place(matrix.face)}")
+    return ", ".join([str(matrix), *notes])
+
+
+def identity(polynomial: Polynomial, matrix: MatrixInequality, proof: Proof, labels: Sequence[str]) -> Identity:
+    """`labels` name the polynomial's features."""
+    region = Box(matrix.inequality.box.lower, matrix.inequality.box.upper, labels)
+    directions = [sympy.Dummy(f"v{a}") for a in range(matrix.side)] if matrix.side > 1 else []
     v = directions or [sympy.S.One]
-    lines = [(float(center), float(scale)) for center, scale in region.exact_map()]
 
     def form(columns: np.ndarray) -> sympy.Expr:
-        basis = proof.basis(matrix)
-        full = Basis.full(basis.n_features, basis.degree)
-        padded = np.zeros((full.size, columns.shape[1]))
-        padded[full.embedding(basis)] = columns
-        parts = (to_expression(column, basis.degree, region, symbols) for column in padded.T)
-        return sympy.Add(*((1 if a == b else 2) * v[a] * v[b] * part for a, b, part in zip(*entries(m)[:2], parts)))
+        parts = []
+        for a, b, column in zip(*entries(matrix.side)[:2], columns.T):
+            entry = to_expression(column, proof.basis(matrix), region, box_symbols(region))
+            parts.append((1 if a == b else 2) * v[a] * v[b] * entry)
+        return sympy.Add(*parts)
 
-    terms = []
-    for clique, stacks in proof.squares(matrix):
-        features, rows = clique.features or (0,), len(clique.rows)
-        variables = [symbols[a] for a in features] + [v[row] for row in clique.rows]
-        for (basis, axes), stack in zip(clique.putinar.bases, stacks):
-            degree = int(basis.max())
-            to_powers = [chebyshev.to_user_powers(degree, *region.exact_map()[a]).astype(float) for a in features]
-            for j, wide in zip(axes, stack):
-                F = np.transpose(np.linalg.qr(wide.T, mode="r"))  # the same Gram matrix, from fewer squares
-                maps = [each @ _second_kind(degree) if i == j else each for i, each in enumerate(to_powers)]
-                by_function = F.reshape(rows, len(basis), -1).swapaxes(0, 1)
-                powers = Basis.full(len(features), degree).transform(by_function, maps)[:, :, F.any(axis=0)]
-                # A square is linear in the directions: list its terms as powers of the features and one direction.
-                exponents = np.hstack([np.tile(basis, (rows, 1)), np.repeat(np.eye(rows, dtype=int), len(basis), 0)])
-                squares = [power_expression(q.ravel(), exponents, variables) for q in powers.T]
-                a = None if j is None else features[j]
-                terms.append(
-                    (sympy.S.One if a is None else 1 - ((symbols[a] - lines[a][0]) / lines[a][1]) ** 2, squares)
-                )
+    terms = [term for clique, stacks in proof.squares(matrix) for term in _squares(clique, stacks, region, v)]
     target = proof.target(matrix, polynomial.coefficients)
-    return Identity(str(matrix), form(target), terms, form(proof.remainder(matrix, target)), directions)
+    return Identity(_statement(matrix), form(target), terms, form(proof.remainder(matrix, target)), directions)

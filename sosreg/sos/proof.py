@@ -135,10 +135,13 @@ class Proof:
     def safe_slack(self, matrix: MatrixInequality, c: np.ndarray, live: np.ndarray) -> np.ndarray:
         """Each row's slack after any division, less what rounding could hide. Rows not `live` hold only constants."""
         target = self.target(matrix, c)
-        size = np.abs(target).sum()
-        if matrix.face or not matrix.is_on_box:  # M may be small on its region, by cancellation
-            size += np.abs(c[1:]).max(initial=0) * self.scaling.min() ** 2
-        margin = CONSTANT_ROUNDING * self._scaled_sums(matrix, matrix.formula.constants) + ROUNDING * size * live
+        size, constants = np.abs(target).sum(), np.abs(matrix.formula.constants)
+        reference = matrix.inequality.reference
+        if matrix.face or reference or not matrix.is_on_box:  # M may be small by cancellation
+            size += self._scaled_sums(matrix, matrix.magnitudes(c)).sum()
+        if reference:
+            constants += abs(reference.coefficients[0])
+        margin = CONSTANT_ROUNDING * self._scaled_sums(matrix, constants) + ROUNDING * size * live
         return row_slack(self.remainder(matrix, target), matrix.side) - margin
 
     def _scaled_sums(self, matrix: MatrixInequality, by_entry: np.ndarray) -> np.ndarray:

@@ -2,24 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+import sympy
 from scipy.linalg import qr
 
 from sosreg import solvers
+from sosreg.polynomials.expressions import power_expression
 from sosreg.polynomials.monomials import monomial_basis, positions
+from sosreg.polynomials.symbolic import as_expression, power_series
 from sosreg.solvers.program import Cone, Nodes, Stack
 from sosreg.sos.certificate import MOST_VIOLATION
 from sosreg.sos.certify import Status, WithStatus
+from sosreg.sos.dips import balance, has_dip, monomials
 from sosreg.sos.gram import gram_map
 from sosreg.sos.margin import largest_margin, maximise_margin
 from sosreg.symmetric import psd_factors
 from sosreg.threads import single_thread
-
-if TYPE_CHECKING:
-    import sympy
 
 DEFINITE = 1e-9  # a Gram matrix whose least eigenvalue is above this absorbs every rounding error
 NODE_REACH = 1.3  # monomials of different degrees are told apart best on a box a little larger than the unit one
@@ -41,7 +42,7 @@ class Decomposition(WithStatus):
     """
 
     status: Status
-    squares: "list[sympy.Expr]"
+    squares: list[sympy.Expr]
     residual: float
 
 
@@ -64,25 +65,18 @@ class PowerSpace:
     def _points(self) -> np.ndarray:
         angles = np.random.default_rng(0).uniform(0, np.pi, (2 * self.size + 20, self.basis.shape[1]))
         candidates = NODE_REACH * np.cos(angles)
-        values = _powers(candidates, self.exponents)
+        values = monomials(candidates, self.exponents)
         pivots = qr(values.T / np.linalg.norm(values, axis=1), mode="r", pivoting=True)[1]
         return candidates[pivots[: self.size]]
 
     @cached_property
     def evaluation(self) -> np.ndarray:
-        return _powers(self._points, self.exponents)
+        return monomials(self._points, self.exponents)
 
     @cached_property
     def nodes(self) -> Nodes:
         moments = np.where(self.exponents % 2, 0.0, NODE_REACH**self.exponents / (self.exponents + 1)).prod(axis=1)
-        return Nodes((_powers(self._points, self.basis)[None],), np.linalg.solve(self.evaluation.T, moments))
-
-
-def _powers(points: np.ndarray, exponents: np.ndarray) -> np.ndarray:
-    values = np.ones((len(points), len(exponents)))
-    for column, powers in zip(points.T, exponents.T):
-        values *= np.vander(column, powers.max() + 1, increasing=True)[:, powers]
-    return values
+        return Nodes((monomials(self._points, self.basis)[None],), np.linalg.solve(self.evaluation.T, moments))
 
 
 def _useful_monomials(terms: np.ndarray) -> np.ndarray:
@@ -106,22 +100,17 @@ def sum_of_squares(expr: Any) -> Decomposition:
     ----------
     expr : sympy expression or Poly
     """
-    from sosreg.polynomials.symbolic import power_coefficients, power_expression
-
-    exact, degree, symbols = power_coefficients(expr)
-    c = exact.astype(float)
+    series = power_series(expr)
+    c = series.coefficients.astype(float)
     if not c.any():
         return Decomposition("proved", [], 0.0)
-    terms, largest = monomial_basis(len(symbols), degree)[c != 0], float(np.abs(c).max())
+    terms, largest = series.basis.exponents[c != 0], float(np.abs(c).max())
     basis = _useful_monomials(terms)
     if not len(basis) or not np.isin(np.flatnonzero(c), (space := PowerSpace(basis)).places).all():
         return Decomposition("refuted", [], largest)
     solvers.require_size("interior_point", 1, [(space, 1)])
 
-    # Rescale the symbols so that the coefficients are as alike in size as they can be.
-    sizes = np.log(np.abs(c[c != 0]))
-    logs = np.linalg.lstsq(np.c_[terms, np.ones(len(terms))], sizes)[0][:-1]
-    shift = (sizes - terms @ logs).max()
+    logs, shift = balance(terms, c[c != 0])
     target = c[space.places] * np.exp(-space.exponents @ logs - shift)
 
     gram, identity = space.stacks[0].map, np.eye(len(basis))
@@ -134,8 +123,12 @@ def sum_of_squares(expr: Any) -> Decomposition:
     weights = (F * F).sum(axis=0)
     F = F[:, weights > DEFINITE]
     if np.abs(target - gram @ (F @ F.T).ravel()).max() > MOST_VIOLATION:
-        return Decomposition("refuted" if largest_margin(solution) < -MOST_VIOLATION else "undecided", [], largest)
+        is_refuted = largest_margin(solution) < -MOST_VIOLATION or has_dip(as_expression(expr), series)
+        return Decomposition("refuted" if is_refuted else "undecided", [], largest)
+    is_definite = weights.min() > DEFINITE
+    if not is_definite and has_dip(as_expression(expr), series):
+        return Decomposition("refuted", [], largest)
     F *= np.exp(basis @ logs + shift / 2)[:, None]
     residual = float(np.abs(c[space.places] - gram @ (F @ F.T).ravel()).max())
-    squares = [power_expression(column, basis, symbols) for column in F.T]
-    return Decomposition("proved" if weights.min() > DEFINITE else "within_tolerance", squares, residual)
+    squares = [power_expression(column, basis, series.symbols) for column in F.T]
+    return Decomposition("proved" if is_definite else "within_tolerance", squares, residual)

@@ -1,0 +1,1 @@
+"""Fitted models as sympy expressions, and inside CVXPY problems."""
