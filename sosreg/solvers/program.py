@@ -107,6 +107,11 @@ class Cone:
     operator: Matrix  # L, (E U, N)
     offset: np.ndarray  # (E U,)
 
+    @property
+    def is_offset_matrix(self) -> bool:
+        """Whether it is a matrix with an offset, as for a Lipschitz bound, and not one that only has a sign."""
+        return self.side > 1 and bool(self.offset.any())
+
     @cached_property
     def touched(self) -> np.ndarray:
         """The places in x that the cone depends on."""
@@ -129,7 +134,7 @@ class Program:
     @property
     def has_signed_matrix(self) -> bool:
         """Whether a matrix only has a sign, as for convexity. It binds in many directions, which suits splitting."""
-        return any(cone.side > 1 and not cone.offset.any() for cone in self.cones)
+        return any(cone.side > 1 and not cone.is_offset_matrix for cone in self.cones)
 
     def families(self) -> list[list[int]]:
         """The cones' positions, grouped so that each group can share one batched call."""

@@ -8,7 +8,7 @@ from numpy.polynomial.chebyshev import chebder, chebvander
 from sosreg.polynomials.monomials import monomial_basis
 from sosreg.solvers.objective import Quadratic, QuantileRows
 from sosreg.solvers.program import Cone, Program
-from sosreg.sos.spaces import putinar_space
+from sosreg.sos.spaces import affine_space, putinar_space
 
 
 def derivative(n, degree, axes, order):
@@ -32,6 +32,22 @@ def convex(n, degree):
 def increasing(n, degree):
     space = putinar_space(n, degree // 2)
     return [Cone(space, 1, derivative(n, degree, (a,), degree // 2), np.zeros(space.size)) for a in range(n)]
+
+
+def lipschitz(n, degree, constant=1.5):
+    """[[1, g'], [g, I]] >= 0, with g the gradient over the constant."""
+    space = putinar_space(n, degree // 2)
+    a, b = np.triu_indices(n + 1)
+    L = np.zeros((len(a), space.size, len(monomial_basis(n, degree))))
+    L[1 : n + 1] = [derivative(n, degree, (axis,), degree // 2) / constant for axis in range(n)]
+    offset = np.outer(a == b, np.eye(1, space.size)).ravel()
+    return [Cone(space, n + 1, L.reshape(len(offset), -1), offset)]
+
+
+def increasing_quadratic(n, degree):
+    """The slopes of a quadratic as linear programs."""
+    slopes = [derivative(n, degree, (a,), 1)[: n + 1] for a in range(n)]
+    return [Cone(affine_space(n), 1, L, np.zeros(n + 1)) for L in slopes]
 
 
 def sample(n, degree, seed=0, kind="uniform", n_rows=400):

@@ -37,7 +37,7 @@ class Equations:
         self.objective = program.objective
         self.layout = layout = layout_of(program)
         cones = [program.cones[i] for members in program.families() for i in members]
-        self.has_offset = np.array([cone.side > 1 and cone.offset.any() for cone in cones])
+        self.has_offset = np.array([cone.is_offset_matrix for cone in cones])
         weights = np.concatenate([np.tile(family.weights, family.count) for family in layout.families])
         self.L = _scale_rows(sp.vstack([sparse(cone.operator) for cone in cones], format="csr"), weights)
         self.transposed = self.L.T.tocsr()

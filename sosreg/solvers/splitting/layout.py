@@ -28,11 +28,9 @@ class Group:
         return vector[self.place].reshape(self.shape)
 
     @cached_property
-    def map_rows(self) -> list[sp.csr_array]:
-        """For each of the J Gram matrices, every equation's k x k matrix, one under the other: (U k, k)."""
-        k = self.size
-        parts = [self.map[:, j * k * k : (j + 1) * k * k] for j in range(self.shape[1])]
-        return [sp.csr_array(part.reshape(-1, k)) for part in parts]
+    def dense_map(self) -> np.ndarray:
+        """Of shape (J, k, k, U)."""
+        return np.ascontiguousarray(self.map.T.toarray()).reshape(self.shape[1], self.size, self.size, -1)
 
 
 class Family:

@@ -132,14 +132,12 @@ class Metric:
         return side, bases
 
     def _inverse_normal(self, bases: tuple[np.ndarray, ...]) -> np.ndarray:
-        """The inverse of one cone's G, whose entry (u, v) sums <A_u W, W A_v> over the Gram matrices, for W = C C'."""
+        """The inverse of one cone's G, which sums map (W kron W) map' over the stacks, for W = C C'."""
         U = self.family.shape[-1]
         G = np.zeros((U, U))
         for group, C in zip(self.family.groups, bases):
-            k = group.size
-            images = np.empty((U, len(C), k, k))  # W A_u W
-            for j, (rows, W) in enumerate(zip(group.map_rows, C @ C.mT)):
-                np.matmul(W, (rows @ W).reshape(U, k, k), out=images[:, j])
-            G += group.map @ images.reshape(U, -1).T
+            W = C @ C.mT
+            half = (W @ group.dense_map.reshape(len(W), group.size, -1)).reshape(group.dense_map.shape)
+            G += group.map @ (W[:, None] @ half).reshape(-1, U)
         lower = np.tril(lapack.dpotri(cholesky(G), lower=True)[0])
         return lower + np.tril(lower, -1).T

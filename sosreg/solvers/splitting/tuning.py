@@ -25,10 +25,12 @@ class Tuning:
     balance: float = 2.0  # the best trace of z over that of S
     offset_balance: float = 0.35  # the same for a matrix with an offset, as a Lipschitz bound has
     softening: float = 0.3  # this times a mean eigenvalue is added first, so no direction is stretched without bound
-    weakest_dual: float = 0.01  # of the primal's size: a cone that does not bind has no dual to balance against
+    weakest_dual: float = 0.1  # of the primal's size: a cone that does not bind has no dual to balance against
     slow: int = 60  # iterations; a matrix that only has a sign is often near the end by then, and does not adapt before
     cheap_size: int = 70  # adapting costs about (U over this) squared iterations, and waits for as many
-    adapt_from: float = 100.0  # before `slow`, it does not repay its cost at less than this distance
+    adapt_from: float = 20.0  # before `slow`, it does not repay its cost at less than this distance
+    metric_interval: float = 2.0  # the iterations grow by this factor from one new metric to the next
+    offset_metric_interval: float = 3.0  # the same beside a matrix with an offset, which gains less from each
     last_adaptation: int = 1000  # iterations; each stretches the metric further, which in the end costs accuracy
 
     # Margins, and the distance to the optimum

@@ -46,6 +46,8 @@ CASES = {
     "undetermined": lambda: regression(convex, 2, 6, n_rows=20),
     "signs alone": lambda: replace(regression(convex, 2, 4), cones=(), nonnegative=tuple(range(15))),
     "undetermined signs": lambda: replace(regression(increasing, 2, 4, n_rows=12), nonnegative=(3, 4, 5)),
+    "linear program": lambda: regression(programs.increasing_quadratic, 8, 2),
+    "extra correctors": lambda: regression(programs.lipschitz, 3, 4),
     "many cones": sum_of_curves,
     "quantile": lambda: quantile_regression(increasing, 2, 3),
     "quantile with levels": lambda: quantile_regression(convex, 2, 3, levels=Levels(CODES, (7, 3))),

@@ -1,35 +1,14 @@
-"""Each fast kernel against a naive twin."""
+"""Splitting's fast kernels against their naive twins."""
 
 import numpy as np
-import pytest
 
-from sosreg.solvers.interior_point.nodal import NodalMap
-from sosreg.solvers.interior_point.packed import PackedMap
+from sosreg.solvers.splitting.anderson import Anderson
 from sosreg.solvers.splitting.layout import Layout
 from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.projection import Projection
 from sosreg.sos.spaces import putinar_space
 
 RNG = np.random.default_rng(0)
-
-
-@pytest.mark.parametrize(
-    "plain",
-    [
-        NodalMap(putinar_space(2, 2), 1, 2),
-        NodalMap(putinar_space(2, 2), 3, 2),
-        PackedMap([(putinar_space(2, 1), 2), (putinar_space(2, 2), 1)]),
-    ],
-)
-def test_the_schur_complement_is_the_map_times_its_adjoint(plain):
-    scaled = plain.scaled([RNG.normal(size=shape) for shape in plain.shapes])
-    y = RNG.normal(size=plain.start.shape)
-    y[1, 15:] = 0  # the second packed cone has only 15 equations
-    adjoint, upper = scaled.adjoint(y), scaled.schur()
-    H = np.triu(upper) + np.triu(upper, 1).mT
-    np.testing.assert_allclose(np.einsum("fuv,fv->fu", H, y), scaled.image(adjoint), rtol=1e-9)
-    assert np.vdot(y, scaled.image(adjoint)) == pytest.approx(sum(np.vdot(S, S) for S in adjoint))
-    np.testing.assert_allclose([A.T @ A for A in scaled.transposes()], H, atol=1e-9 * H.max())
 
 
 def test_an_adapted_metric_inverts_its_normal_matrix_and_keeps_the_iterate():
@@ -53,3 +32,18 @@ def test_the_linearised_projection_is_right_to_first_order():
     exact = Projection(flat, v + 1e-5 * change).z
     assert np.abs(Projection(flat, v).near(v + 1e-5 * change) - exact).max() < 1e-8
     assert np.abs(Projection(flat, v).z - exact).max() > 1e-6
+
+
+def test_acceleration_solves_a_small_linear_map_in_as_many_steps():
+    rates, fixed_point = np.array([0.01, 0.1, 0.5]), np.array([1.0, -2.0, 3.0])
+    anderson, v = Anderson(3), np.zeros(3)
+    for _ in range(8):
+        v = anderson.step(v, rates * (fixed_point - v))
+    np.testing.assert_allclose(v, fixed_point, atol=1e-2)  # plain steps would be 92% short in the first
+
+
+def test_acceleration_takes_a_plain_step_where_the_residual_does_not_change():
+    anderson, v = Anderson(2), np.zeros(2)
+    for _ in range(3):
+        v = anderson.step(v, np.ones(2))
+    np.testing.assert_array_equal(v, [3, 3])

@@ -1,0 +1,144 @@
+"""Splitting: its optima, the gap that it reports, its warm starts and its guards."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sosreg.solvers import interior_point, splitting
+from sosreg.solvers.program import Settings
+from sosreg.solvers.splitting import method, schedule, walk
+from sosreg.solvers.splitting.equations import Equations
+from sosreg.solvers.splitting.projection import Projection
+from sosreg.solvers.splitting.tuning import TUNING
+from tests.solvers import programs
+from tests.solvers.programs import convex, increasing, increasing_quadratic, lipschitz, regression
+
+
+def solve(program, start=None, patience=np.inf, **settings):
+    return splitting.solve(program, Settings(**settings), start, patience)
+
+
+def assert_solved(program, solution):
+    value, optimum = program.value(solution.x), interior_point.solve(program, Settings(tol=1e-8)).bound
+    assert solution.converged
+    assert solution.bound <= optimum * (1 + 1e-7)
+    assert optimum <= value <= solution.bound * (1 + 1e-4)
+    assert programs.largest_breach(program, solution) < 1e-9
+
+
+def convex_and_increasing(n, degree):
+    return convex(n, degree) + increasing(n, degree)
+
+
+@pytest.mark.parametrize(
+    ("shape", "n", "degree"),
+    [
+        (convex, 3, 4),
+        (increasing, 3, 4),
+        (lipschitz, 2, 4),
+        (convex_and_increasing, 2, 4),
+        (increasing_quadratic, 6, 2),
+    ],
+)
+def test_the_optimum_matches_cvxpy(shape, n, degree):
+    program = regression(shape, n, degree)
+    solution = solve(program)
+    assert_solved(program, solution)
+    assert program.value(solution.x) == pytest.approx(programs.optimum(program), rel=1e-4)
+    assert solution.n_iter < 400
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", ["collinear", "heavy-tailed"])
+@pytest.mark.parametrize(("shape", "n", "degree"), [(convex, 2, 6), (increasing, 3, 4), (lipschitz, 2, 4)])
+def test_the_bound_never_lies_above_the_optimum(shape, n, degree, kind, seed):
+    program = regression(shape, n, degree, kind=kind, seed=seed)
+    feasible = program.value(interior_point.solve(program, Settings()).x)
+    for max_iter in 1, 20, 100, 600:
+        solution = solve(program, max_iter=max_iter)
+        assert solution.bound <= feasible
+        assert solution.n_iter <= max_iter
+
+
+def test_prices_equal_those_of_the_interior_point_method():
+    program = regression(convex_and_increasing, 2, 4)
+    exact = interior_point.solve(program, Settings()).prices
+    np.testing.assert_allclose(solve(program).prices, exact, rtol=0.05, atol=0.02 * max(exact))
+
+
+def test_a_warm_start_reaches_the_same_optimum_sooner():
+    program = regression(convex, 3, 4, ridge=1e-4)
+    warm = solve(program, solve(regression(convex, 3, 4)).warm_start)
+    assert_solved(program, warm)
+    assert warm.n_iter < 0.7 * solve(program).n_iter
+
+
+def test_a_start_for_other_cones_or_from_another_solver_is_ignored():
+    program = regression(convex, 2, 4)
+    for start in solve(regression(increasing, 2, 4)), interior_point.solve(program, Settings()):
+        np.testing.assert_array_equal(solve(program, start.warm_start).x, solve(program).x)
+
+
+def test_a_slow_run_gives_up_before_it_has_cost_as_much_as_the_other_solver():
+    program = regression(convex, 2, 6, kind="collinear")
+    solution = solve(program, patience=200)
+    assert not solution.converged
+    assert solution.n_iter < 200
+
+
+def test_shortcuts_that_overshoot_are_undone(monkeypatch):
+    near = Projection.near
+    monkeypatch.setattr(Projection, "near", lambda self, v: near(self, v) + 30 * (v - self.v))
+    program = regression(convex, 2, 4)
+    assert_solved(program, solve(program, max_iter=2000))
+
+
+@pytest.mark.parametrize("change", ["in_metrics", "weighted"])
+def test_a_metric_or_a_weight_that_cannot_be_factored_is_passed_over(monkeypatch, change):
+    calls = []
+
+    def singular(*arguments):
+        calls.append(arguments)
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr(Equations, change, singular)
+    program = regression(convex, 3, 4)
+    assert_solved(program, solve(program))
+    assert calls
+
+
+def test_a_finish_that_costs_too_much_is_dropped(monkeypatch):
+    branch = walk.Walk.branch
+
+    def with_a_huge_margin(self, weight):
+        other = branch(self, weight)
+        other.margins = replace(other.margins, primal=100 * other.margins.primal)
+        return other
+
+    monkeypatch.setattr(walk.Walk, "branch", with_a_huge_margin)
+    program = regression(convex, 3, 4)
+    assert_solved(program, solve(program))
+
+
+def test_a_branch_that_gets_nowhere_is_dropped(monkeypatch):
+    monkeypatch.setattr(method, "TUNING", replace(TUNING, finish_weight=1e-6, proof_weight=1e6))
+    program = regression(convex, 3, 4)
+    assert_solved(program, solve(program, max_iter=1000))
+
+
+def test_the_branches_save_iterations(monkeypatch):
+    cases = [regression(convex, 3, 4, seed=seed) for seed in range(3)]
+    with_branches = sum(solve(program).n_iter for program in cases)
+    monkeypatch.setattr(schedule, "TUNING", replace(TUNING, furthest_finish=0.0))
+    assert with_branches < 0.9 * sum(solve(program).n_iter for program in cases)
+
+
+def test_cones_that_do_not_bind_leave_least_squares():
+    program = regression(convex, 2, 4)
+    (cone,) = program.cones
+    offset = 100 * np.outer([1, 0, 1], np.eye(1, cone.space.size)).ravel()
+    program = replace(program, cones=(replace(cone, offset=offset),))
+    solution = solve(program, max_iter=300)
+    assert solution.converged
+    assert program.value(solution.x) == pytest.approx(program.value(program.objective.minimiser), rel=1e-4)
