@@ -14,6 +14,7 @@ STIFF = 100.0  # a penalty's diagonal is scaled down to this, so that it cannot 
 WELL_CONDITIONED = 1e-8  # above this reciprocal condition number, a Cholesky factor is as good as the eigenvectors
 FULL_RANK = 1e-11  # above this one, no eigenvalue comes near to being dropped as rounding
 PERFECT_FIT = 1e-6  # gaps are relative to the objective plus this, so that a perfect fit can converge
+PERFECT_QUANTILES = 1e-5  # and plus this for a quantile loss, which pays for rounding in full and not squared
 
 
 def relative(gap: float, height: float, typical: float = np.inf) -> float:

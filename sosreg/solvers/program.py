@@ -16,7 +16,7 @@ from typing import Protocol, TypeAlias, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from sosreg.solvers.objective import Quadratic, QuantileRows, relative
+from sosreg.solvers.objective import PERFECT_QUANTILES, Quadratic, QuantileRows, relative
 from sosreg.symmetric import entries
 
 Item = TypeVar("Item")
@@ -157,7 +157,8 @@ class Program:
     def relative_gap(self, value: float, bound: float) -> float:
         """How far a value may lie above the optimum, as a share of its height above the objective's floor."""
         floor = self.objective.floor
-        return relative(value - max(bound, floor), value - floor)
+        height = value - floor + (PERFECT_QUANTILES if self.rows else 0.0)
+        return relative(value - max(bound, floor), height)
 
 
 class WarmStart:

@@ -79,13 +79,14 @@ def solve(program: Program, settings: Settings, name: str) -> Solution:
     status = _run(problem, name if equations else "clarabel", settings)  # SCS refuses to run unconstrained
     if x.value is None:
         raise RuntimeError(f"{name} stopped without an answer ({status}). Raise max_iter, or use solver='auto'.")
+    found = np.asarray(x.value)
     multipliers = [np.atleast_1d(cone.equation.dual_value) for cone in cones]
-    effects = rows.effects.value if rows and rows.effects is not None else None
+    effects = np.asarray(rows.effects.value) if rows and rows.effects is not None else None
     return Solution(
-        x=x.value,
+        x=found,
         factors=[cone.factors() for cone in cones],
         prices=[price(cone, y) for cone, y in zip(program.cones, multipliers)],
-        bound=lower_bound(program, x.value, multipliers, effects, rows.equation.dual_value if rows else None),
+        bound=lower_bound(program, found, multipliers, effects, rows.equation.dual_value if rows else None),
         n_iter=problem.solver_stats.num_iters or 1,
         solver=name,
         converged=status == cp.OPTIMAL,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 from sosreg.solvers import interior_point, via_cvxpy
 from sosreg.solvers.duality import lower_bound
@@ -75,8 +75,6 @@ def test_a_program_without_an_answer_is_an_error():
 
 def test_an_interrupt_that_scs_swallows_is_raised(monkeypatch):
     interrupted = {"info": {"status_val": via_cvxpy.SCS_INTERRUPTED}}
-    monkeypatch.setattr(
-        cp.reductions.solvers.solving_chain.SolvingChain, "solve_via_data", lambda *_, **__: interrupted
-    )
+    monkeypatch.setattr(SolvingChain, "solve_via_data", lambda *_, **__: interrupted)
     with pytest.raises(KeyboardInterrupt):
         via_cvxpy.solve(regression(convex, 2, 4), Settings(), "scs")

@@ -94,7 +94,7 @@ class _System:
         # A factor from the QR factorisation of A keeps twice the digits of one from H.
         transposes = scaling.map.transposes() if careful else None
         if transposes:
-            self.K = [np.linalg.qr(A, mode="r").T for A in transposes]
+            self.K = [np.transpose(np.linalg.qr(A, mode="r")) for A in transposes]
         else:
             self.K = [cholesky(H) for H in scaling.map.schur()]
         L = block.equations.L
