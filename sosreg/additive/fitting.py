@@ -17,7 +17,8 @@ from sosreg.additive.columns.weights import count_rows
 from sosreg.additive.design import Design, Sample
 from sosreg.additive.model import AdditiveModel, Diagnostics
 from sosreg.additive.predictor import SumOfTerms
-from sosreg.additive.request import MOST_TABLE_COLUMNS, Request
+from sosreg.additive.preparation import first_terms, prepare
+from sosreg.additive.request import Request
 from sosreg.additive.rules import Rules
 from sosreg.additive.search.evidence import Posterior
 from sosreg.additive.search.interactions import affordable_pairs
@@ -53,33 +54,13 @@ def _progress(verbose: bool) -> Iterator[Report]:
         yield advance
 
 
-def _read(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None, is_binary: bool) -> tuple[Sample, Rules]:
-    """The rows of positive weight, coded."""
-    columns = Columns.of(X)
-    if columns.count > MOST_TABLE_COLUMNS:
-        raise ValueError(f"X has {columns.count:,} columns, over the limit of {MOST_TABLE_COLUMNS}. Select some first.")
-    schema = Schema.of(X, columns, {columns.locate(feature) for feature in request.spec.fixed_effects}, weights)
-    rows = schema.read(X)
-    if weights is not None and not weights.all():
-        if not weights.any():
-            raise ValueError(NO_ROWS)
-        kept = np.flatnonzero(weights)
-        rows, y, weights = rows.take(kept), y[kept], weights[kept]
-    request.loss.check(y)
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
-    coding, rules = request.code(schema, rows, weights, shares)
-    return Sample(coding, rows, y, shares, *count_rows(rows, y, weights, is_binary)), rules
-
-
-def fit(
-    request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None, is_binary: bool, verbose: bool
-) -> AdditiveModel:
+def fit(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None, verbose: bool) -> AdditiveModel:
     """The certified model of a table that `as_mixed_table` has passed."""
     with single_thread(), _progress(verbose) as report:
         report("reading")
-        sample, rules = _read(request, X, y.astype(float, copy=False), weights, is_binary)
-        terms = request.first_terms(sample.coding, rules)
-        smoother = Smoother(search_sample(sample), terms, request.loss, dispersion=1.0 if is_binary else None)
+        sample, rules = prepare(request, X, y.astype(float, copy=False), weights)
+        terms = first_terms(request, sample.coding, rules)
+        smoother = Smoother(search_sample(sample), terms, request.loss, dispersion=1.0 if request.is_binary else None)
         is_open = rules.open_pairs() & affordable_pairs(sample.coding)
         alphas = search(smoother, sample, is_open, request.n_sought, request.given_alpha, report)
 

@@ -1,4 +1,4 @@
-"""An additive estimator's parameters, checked, and the terms and coding that they mean for a particular table."""
+"""An additive estimator's parameters, checked."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -22,18 +22,7 @@ from sosreg.regression.fitting.losses import Loss, SmoothLoss
 from sosreg.regression.fitting.specification import Specification, penalty
 from sosreg.regression.tables.numbers import require_moderate
 
-MOST_TABLE_COLUMNS = 500  # the screen of all pairs, and the polynomial's exponents, grow as the square of this
-HIGHEST_DEGREE = 44
-MATRIX_COPIES = 12  # of the normal matrix, that a fit holds at once
-STAND_IN = Box([0.0], [0.0], ["(no numeric column)"])
-
-
-def require_coefficients(count: int) -> None:
-    require_memory(
-        8.0 * MATRIX_COPIES * count**2,
-        f"A sum of terms with {count:,} coefficients",
-        "Lower `degree`, merge rare levels, or use fewer columns or interactions",
-    )
+HIGHEST_DEGREE = 44  # as in the search of SOSRegressorCV
 
 
 def _is_collection(value: object) -> bool:
@@ -64,20 +53,21 @@ def _read_alpha(value: Any) -> float | dict[str, float] | None:
 class Request:
     spec: Specification  # what `SOSRegressor` takes too; its `fixed_effects` are the columns declared categorical
     loss: SmoothLoss
-    degree: int
+    is_binary: bool  # whether y is a class, whose dispersion is known
+    degree: int | None
     chooses_logarithms: bool
     n_sought: int | None
     interactions: tuple[tuple[Feature, ...], ...]
     alpha: float | dict[str, float] | None
 
     @classmethod
-    def of(cls, parameters: Mapping[str, Any], loss: Loss) -> "Request":
+    def of(cls, parameters: Mapping[str, Any], loss: Loss, is_binary: bool) -> "Request":
         if not isinstance(loss, SmoothLoss):
             raise ValueError(
                 f"loss={loss.name!r} is not available for a sum of terms. Use 'huber' or 'expectile', or SOSRegressor."
             )
-        degree = whole("degree", parameters["degree"], 1)
-        if degree > HIGHEST_DEGREE:
+        degree = None if parameters["degree"] is None else whole("degree", parameters["degree"], 1)
+        if degree and degree > HIGHEST_DEGREE:
             raise ValueError(f"degree must be at most {HIGHEST_DEGREE}; got {degree}.")
         chooses_logarithms = isinstance(parameters["log_x"], str) and parameters["log_x"] == "auto"
         shared = {name: parameters[name] for name in ("shape", "box", "solver", "tol", "max_iter")}
@@ -93,89 +83,8 @@ class Request:
         )
         n_sought, interactions = _read_interactions(parameters["interactions"])
         alpha = _read_alpha(parameters["alpha"])
-        return cls(Specification.of(estimator), loss, degree, chooses_logarithms, n_sought, interactions, alpha)
+        spec = Specification.of(estimator)
+        return cls(spec, loss, is_binary, degree, chooses_logarithms, n_sought, interactions, alpha)
 
     def given_alpha(self, term: Term) -> float | None:
         return self.alpha.get(term.name) if isinstance(self.alpha, dict) else self.alpha
-
-    def code(self, schema: Schema, rows: Rows, weights: np.ndarray | None, shares: np.ndarray) -> tuple[Coding, Rules]:
-        """The factors for some rows of positive weight, and what the shapes ask of each column."""
-        shapes, orders = split_shapes(self.spec.shapes, schema)
-        spec = replace(self.spec, shapes=shapes)
-        columns = replace(schema.columns, fixed=tuple(schema.levels))
-        self._require_numeric(schema)
-        if not schema.numeric:
-            coordinates = Coordinates(schema, STAND_IN, LEVELS, np.zeros(1))
-            return Coding.of(coordinates, (), orders, rows, shares), Rules.of(schema, (), orders, STAND_IN, False)
-
-        found = [Distribution.of(rows.columns[position], weights) for position in schema.numeric]
-        extent = np.array([each.values[[0, -1]] for each in found]).T
-        for position, size in zip(schema.numeric, np.abs(extent).max(axis=0).tolist()):
-            require_moderate(size, columns.label(position))
-        box = spec.box_for(columns, extent)
-        rules = Rules.of(schema, spec.shapes_for(columns), orders, box, self.loss.log_link)
-
-        degrees, offsets = [], spec.logarithms_for(columns).offsets
-        for axis, (position, distribution) in enumerate(zip(schema.numeric, found)):
-            degrees.append(min(self.degree, max(len(distribution.values) - 1, rules.least_degree(position))))
-            if position in rules.metric and axis in offsets:
-                raise ValueError(
-                    f"In a sum of terms, {columns.label(position)!r} cannot have both a logarithm and a curvature, "
-                    "Slope or Lipschitz shape. Drop it from `log_x`, or use SOSRegressor."
-                )
-            if self.chooses_logarithms and position not in rules.metric:
-                offset = distribution.least_skewed_offset(box.lower[axis], box.upper[axis])
-                if offset is not None:
-                    offsets[axis] = offset
-        require_coefficients(sum(degrees) + sum(map(len, schema.levels.values())))
-        medians = np.array([each.median for each in found])
-        coordinates = Coordinates(schema, box, Logarithms(offsets, self.loss.log_link), medians)
-        return Coding.of(coordinates, tuple(degrees), orders, rows, shares), rules
-
-    def _require_numeric(self, schema: Schema) -> None:
-        """Refuse a range or a logarithm for a column of labels."""
-        ranged = self.spec.box if isinstance(self.spec.box, Mapping) else {}
-        logged = {} if isinstance(self.spec.log_x, bool) else dict(self.spec.log_x)
-        for name, features in ("box", ranged), ("log_x", logged):
-            for feature in features:
-                if schema.columns.locate(feature) in schema.levels:
-                    raise ValueError(f"Column {feature!r} holds labels, so it cannot be in `{name}`.")
-
-    def first_terms(self, coding: Coding, rules: Rules) -> list[Term]:
-        """The main effects, and the interactions that were given."""
-        groups: dict[tuple[int, ...], None] = {}
-        for features in self.interactions:
-            positions = _checked_group(features, rules)
-            # The shapes are proved over whole polynomials in a term's features, so three features bring their pairs.
-            groups |= dict.fromkeys([*combinations(positions, 2), positions])
-        for positions in groups:
-            if not set(positions) <= set(coding.axes):
-                widths = [1 if position in coding.axes else len(coding.places[position]) for position in positions]
-                require_coefficients(widths[0] * widths[1])
-        given = [term_of(coding, positions) for positions in groups]
-        terms = main_effects(coding) + [term for term in given if term.size]
-        require_coefficients(sum(term.size for term in terms))
-        self._require_known_names(terms)
-        return terms
-
-    def _require_known_names(self, terms: list[Term]) -> None:
-        names = [term.name for term in terms]
-        unknown = [name for name in self.alpha if name not in names] if isinstance(self.alpha, dict) else []
-        if unknown:
-            raise ValueError(
-                f"`alpha` names {unknown}, but the terms are {names}. An interaction must be listed in `interactions`."
-            )
-
-
-def _checked_group(features: tuple[Feature, ...], rules: Rules) -> tuple[int, ...]:
-    """The positions of a given interaction's columns, in order."""
-    positions = tuple(sorted(map(rules.schema.columns.locate, features)))
-    has_labels = any(position in rules.schema.levels for position in positions)
-    if not 2 <= len(set(positions)) == len(positions) <= (2 if has_labels else MOST_COLUMNS):
-        raise ValueError(f"An interaction takes two distinct columns, or three numeric ones; got {features!r}.")
-    if not rules.open_pairs()[positions[:2]]:
-        raise ValueError(
-            f"The interaction {features!r} cannot keep the shapes: ordered levels with a sign take no interaction, and "
-            "a slope that is bounded on both sides cannot differ by level. Drop the interaction, or the shape."
-        )
-    return positions

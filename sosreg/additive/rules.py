@@ -12,6 +12,9 @@ from sosreg.shapes import Decreasing, Increasing, Shape
 from sosreg.shapes.inequality import Inequality
 from sosreg.shapes.kinds import CurvatureBound, MixedBound, NormBound, SlopeBound
 
+# A shape holds between a column's values too. To pass freely through them all, a polynomial with a shape needs more
+# than one degree for each gap.
+DEGREES_A_GAP = 3
 ORDERS: dict[type[Shape], int] = {Increasing: 1, Decreasing: -1}  # the shapes that can order levels, and their signs
 
 
@@ -89,11 +92,13 @@ class Rules:
                 metric.update(positions)
         return cls(schema, shapes, orders, slope_signs, frozenset(curved), frozenset(metric | curved))
 
-    def least_degree(self, position: int) -> int:
-        """What a numeric column needs in order to meet its bounds, however few values it has."""
+    def useful_degree(self, position: int, n_values: int) -> int:
+        """The degree beyond which a numeric column with this many distinct values has nothing to gain."""
+        if n_values > 2 and (position in self.slope_signs or position in self.curved):
+            return DEGREES_A_GAP * (n_values - 1)
         if position in self.curved:
             return 2
-        return 1 if position in self.metric else 0
+        return 1 if position in self.metric else n_values - 1
 
     def sign_of(self, term: Term) -> int:
         """1 or -1 if a term's slopes by level, or its steps between ordered levels, must have that sign; else 0."""

@@ -107,3 +107,23 @@ def test_exact_data_are_fitted_closely():
 def test_bad_input_is_refused_with_its_cause(model, table, y, words):
     with pytest.raises(ValueError, match=words):
         model.fit(table, y)
+
+
+@pytest.mark.parametrize("code, share", [(-999, 0.1), (1e9, 0.002)])
+def test_a_far_code_or_slip_does_not_cost_the_curve(code, share):
+    rng = np.random.default_rng(0)
+    x, is_code = rng.uniform(0, 6, 500), np.arange(500) < 500 * share
+    model = SOSAdditiveRegressor().fit(np.where(is_code, code, x)[:, None], np.sin(x) + 0.1 * rng.normal(size=500))
+    assert np.std(model.predict(x[:, None]) - np.sin(x)) < 0.1
+
+
+def test_copies_of_the_rows_are_no_further_evidence():
+    twice = np.tile(np.arange(len(X)), 2)
+    expected = SOSAdditiveRegressor().fit(X, Y).predict(X)
+    assert SOSAdditiveRegressor().fit(X.iloc[twice], Y[twice]).predict(X) == pytest.approx(expected)
+
+
+def test_a_monotone_curve_passes_through_a_few_uneven_values():
+    x = np.repeat([4.0, 6.0, 8.0], 50)[:, None]
+    y = np.repeat([0.0, 0.1, 5.0], 50) + 0.05 * np.random.default_rng(0).normal(size=150)
+    assert SOSAdditiveRegressor("increasing").fit(x, y).predict(x[::50]) == pytest.approx([0, 0.1, 5], abs=0.1)

@@ -44,7 +44,9 @@ def putinar(u, v):
 def written_out(X, shares, with_interactions):
     """The linear predictor, the penalty, and the shapes (area and grade up, age down) in their own variables."""
     z = {name: np.array(2 * (X[name] - X[name].min()) / np.ptp(X[name]) - 1) for name in ("area", "age")}
-    at = dict(zip(z, np.random.default_rng(0).uniform(-1, 1, (2, 15))))  # as many as determine a quartic
+    nodes = [1, -1, 0, 0.6, -0.6]
+    points = [(u, v) for i, u in enumerate(nodes) for v in nodes[: 5 - i]]  # these determine a quartic
+    at = dict(zip(z, np.transpose(points)))
 
     def factor(name, k, points, along=None):
         if along == name:
@@ -103,5 +105,5 @@ def test_the_fit_is_the_optimum(loss, with_interactions):
     assert fitted == pytest.approx(eta.value, abs=0.005)
     assert best > 1.003 * free  # the shapes bind
 
-    ours = cp.Problem(cp.Minimize(objective), [cp.abs(eta - fitted) <= 1e-8]).solve(cp.CLARABEL)
-    assert ours == pytest.approx(best, rel=2e-5)
+    cp.Problem(cp.Minimize(penalty + 1e4 * cp.sum_squares(eta - fitted))).solve(cp.CLARABEL)  # the fit's coefficients
+    assert objective.value == pytest.approx(best, rel=2e-5)

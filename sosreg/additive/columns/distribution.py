@@ -1,6 +1,7 @@
 """The values of one numeric column, and the logarithm that evens them out."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -10,6 +11,12 @@ MILD_SKEW = 0.5  # a column that is no more skewed than this stays as it is
 NEAREST_POLE = 0.1
 FARTHEST_POLE = 3.0  # in ranges; beyond it the logarithm is nearly straight
 POLE_STEPS = np.linspace(0, 1, 12)  # from the nearest to the farthest, geometrically
+# An outlier would stretch the box and leave a curve no degrees for the other rows. It is a value beyond all but the
+# TAIL of the distinct values, by more than FENCE times their range.
+TAIL = 0.01
+FENCE = 0.5
+FEWEST_VALUES = 20  # with fewer, the ends are part of the column's pattern
+MARGIN = 0.05  # of the other values' range: outliers are moved this close, so that a curve can still tell them apart
 QUANTILES = 256  # these stand in for a longer column when its skewness is measured
 
 
@@ -38,6 +45,10 @@ class Distribution:
         else:
             values, places = np.unique(present, return_inverse=True)
             totals = np.bincount(places, weights[is_present])
+        return cls.of_totals(values, totals)
+
+    @classmethod
+    def of_totals(cls, values: np.ndarray, totals: np.ndarray) -> "Distribution":
         return cls(values, totals / totals.sum())
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
@@ -47,6 +58,26 @@ class Distribution:
     @property
     def median(self) -> float:
         return float(self.quantiles(np.array(0.5)))
+
+    def without_outliers(self) -> "Distribution":
+        """With far values, such as a code of -999 or a slip of the pen, moved to just beyond the others."""
+        count = len(self.values)
+        if count < FEWEST_VALUES:
+            return self
+        # Distinct values are counted here, not rows, so that a code is in the tail however many rows have it.
+        tail = ceil(TAIL * count)
+        bulk = Distribution.of_totals(self.values[tail:-tail], self.shares[tail:-tail])
+        low, high = bulk.values[[0, -1]]
+        reach = FENCE * (high - low)
+        lowest, highest = low - reach, high + reach
+        if lowest <= self.values[0] and self.values[-1] <= highest:
+            return self
+        offset = bulk.least_skewed_offset(low, high)
+        if offset is not None:  # a long tail is no outlier, so its fence is set in logarithms
+            highest = max(highest, (high + offset) * ((high + offset) / (low + offset)) ** FENCE - offset)
+        inner = self.values[(lowest <= self.values) & (self.values <= highest)]
+        margin = MARGIN * (inner[-1] - inner[0])
+        return Distribution.of(self.values.clip(inner[0] - margin, inner[-1] + margin), self.shares)
 
     def least_skewed_offset(self, lower: float, upper: float) -> float | None:
         """The offset for which log(x + offset) is least skewed and exists on [lower, upper]; None for no logarithm."""
@@ -61,7 +92,7 @@ class Distribution:
         unit = (values - lower) / (upper - lower)
         if _skewness(unit, shares) <= MILD_SKEW:
             return None
-        typical = Distribution(self.values[1:], self.shares[1:] / self.shares[1:].sum()).median
+        typical = Distribution.of_totals(self.values[1:], self.shares[1:]).median
         nearest = NEAREST_POLE * (typical - lower) / (upper - lower)
         distances = nearest * (FARTHEST_POLE / nearest) ** POLE_STEPS
         skews = _skewness(np.log(unit + distances[:, None]), shares)

@@ -40,8 +40,8 @@ class BaseSOSAdditive(Savable, BaseEstimator):
     def _fit(
         self, X: Any, y: np.ndarray, weights: np.ndarray | None, loss: Loss, is_binary: bool, **attributes: Any
     ) -> None:
-        request = Request.of(self.get_params(deep=False), loss)
-        self._adopt(fit(request, X, y, weights, is_binary, self.verbose), **attributes)
+        request = Request.of(self.get_params(deep=False), loss, is_binary)
+        self._adopt(fit(request, X, y, weights, self.verbose), **attributes)
 
     def _adopt(self, model: AdditiveModel, **attributes: Any) -> None:
         adopt(self, model.predictor.coding.schema.columns, _model=model, **attributes)

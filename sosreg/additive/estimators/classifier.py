@@ -67,7 +67,7 @@ class SOSAdditiveClassifier(ClassifierMixin, BaseSOSAdditive):
         shape: Any = (),
         *,
         interactions: Any = "auto",
-        degree: int = 8,
+        degree: int | None = None,
         alpha: Any = None,
         log_x: Any = "auto",
         categorical: Any = (),

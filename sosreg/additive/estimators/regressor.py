@@ -26,8 +26,9 @@ class SOSAdditiveRegressor(RegressorMixin, BaseSOSAdditive):
     interactions : "auto", int or list of tuples of features, default="auto"
         The pairs that clearly raise the marginal likelihood, up to 24; or up to that many which raise it at all; or
         exactly those listed, each of two columns or of three numeric ones.
-    degree : int, default=8
-        The degree of each numeric column's own term, or its number of distinct values less one if that is lower.
+    degree : int, optional
+        The degree of each numeric column's own term; one with few distinct values gets less. The default is 16 for
+        up to 25 numeric columns, and falls to 8 at 50.
     alpha : float or {term name: float}, optional
         Penalties in place of those that the marginal likelihood chooses; see `alphas_`.
     log_x : "auto", bool, list of features or {feature: offset}, default="auto"
@@ -36,7 +37,7 @@ class SOSAdditiveRegressor(RegressorMixin, BaseSOSAdditive):
     categorical : list of features, default=()
         Columns of numbers that are labels. Text and categorical columns need not be listed.
     box : Box or {feature: (low, high)}, optional
-        Ranges for the numeric columns in place of those of the rows. The shapes hold beyond the box too.
+        Ranges for numeric columns, in place of those of the rows less far outliers. The shapes hold beyond it too.
     loss : {"squared_error", "huber", "expectile", "poisson", "gamma"}, default="squared_error"
         For the last two, the terms add up to the logarithm of the prediction.
     quantile : float, optional
@@ -55,7 +56,7 @@ class SOSAdditiveRegressor(RegressorMixin, BaseSOSAdditive):
         shape: Any = (),
         *,
         interactions: Any = "auto",
-        degree: int = 8,
+        degree: int | None = None,
         alpha: Any = None,
         log_x: Any = "auto",
         categorical: Any = (),
