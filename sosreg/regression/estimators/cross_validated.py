@@ -18,7 +18,7 @@ from sosreg.regression.function.continuation import continues_everywhere
 from sosreg.regression.selection import routing
 from sosreg.regression.selection.degrees import default_degrees, warn_of_planes_alone, with_the_shapes
 from sosreg.regression.selection.folds import Fold
-from sosreg.regression.selection.penalties import likelihood_of
+from sosreg.regression.selection.pilot import guide_for
 from sosreg.regression.selection.repeats import Repeats
 from sosreg.regression.selection.scores import as_cv_results, best_of
 from sosreg.regression.selection.search import Search
@@ -145,9 +145,9 @@ class SOSRegressorCV(BaseSOSRegressor):
             if degrees and alphas:
                 search.try_grid(degrees, alphas)
             elif degrees:
-                search.try_each_degree(likelihood_of(spec, columns, rows, box, tried, repeats.n_observations))
+                search.try_each_degree(guide_for(spec, columns, rows, box, tried, repeats.n_observations))
             else:
-                search.climb(likelihood_of(spec, columns, rows, box, tried, repeats.n_observations), alphas)
+                search.climb(guide_for(spec, columns, rows, box, tried, repeats.n_observations), alphas)
 
         degree, alpha = best_of(search.scores)
         model = solve(spec, columns, spec.summarise(columns, rows, box, degree), alpha, rows, verbose=False)

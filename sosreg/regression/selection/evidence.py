@@ -26,12 +26,10 @@ class Evidence:
     flat: float  # the largest d_i: a penalty above it removes more than half of every curve
 
 
-def evidence(
-    root: np.ndarray, penalty: np.ndarray, n_observations: int, shift: float = 0.0, most_curvature: float = np.inf
-) -> Evidence:
+def evidence(root: np.ndarray, penalty: np.ndarray, n_observations: int, most_curvature: float = np.inf) -> Evidence:
     """The evidence in a root of the mean products of (basis, linear columns, y), given C on the basis.
 
-    Each level's intercept has taken one from `n_observations`. `shift` is added to the mean squared residual.
+    Each level's intercept has taken one from `n_observations`.
     `most_curvature` caps the prior's c'Cc along each direction, as a multiple of the variance that the fit explains.
     """
     is_curved = np.zeros(root.shape[1] - 1, dtype=bool)
@@ -44,7 +42,7 @@ def evidence(
 
     axes, singular_values, _ = np.linalg.svd(A @ _inverse_root(penalty[np.ix_(curved, curved)]), full_matrices=False)
     strengths = singular_values**2
-    unexplained = np.sum(_without(axes, y) ** 2) + shift
+    unexplained = np.sum(_without(axes, y) ** 2)
     rounding = max(NOISE * np.sum(root[:, -1] ** 2), np.finfo(float).tiny)
 
     largest = float(strengths.max(initial=NOISE**2))
@@ -56,7 +54,7 @@ def evidence(
 
     # The prior's c'Cc along each direction is noise / (n alpha).
     noise = squares[deviances.argmin()]
-    variance = np.sum(_without(_span(root[:, :1]), root[:, -1]) ** 2) + shift
+    variance = np.sum(_without(_span(root[:, :1]), root[:, -1]) ** 2)
     least_alpha = noise / max(n_residuals, 1) / (most_curvature * max(variance - noise, rounding))
     best = np.where(alphas >= min(least_alpha, alphas[0]), deviances, np.inf).argmin()
     return Evidence(float(alphas[best]), float(deviances[best]), largest)

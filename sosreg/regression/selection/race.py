@@ -59,6 +59,9 @@ class Race:
     def _losses(self, alpha: float, order: np.ndarray) -> Iterator[tuple[int, float]]:
         """Each fold and its loss, in this order. Workers run ahead, which changes no decision."""
         n_workers = effective_n_jobs(self.n_jobs) if self.n_jobs else 1
+        if n_workers == 1:  # joblib's own work is a tenth of a small fit
+            yield from ((k, self.fits[k].loss(alpha, roughly=True)) for k in order.tolist())
+            return
         for begin in range(0, len(order), n_workers):
             batch = order[begin : begin + n_workers].tolist()
             # Threads, as each fold keeps its problem and its warm start from one penalty to the next.

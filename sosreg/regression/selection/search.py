@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from sosreg.regression.selection.folds import Fold, FoldFits, SummarisedFold
-from sosreg.regression.selection.penalties import Likelihood
+from sosreg.regression.selection.penalties import Guide
 from sosreg.regression.selection.race import Race
 from sosreg.regression.selection.scores import Candidate, Scores, least_loss
 
@@ -46,28 +46,28 @@ class Search:
             for degree in {each.degree for each in finalists}:
                 self._score(degree, [each.alpha for each in finalists if each.degree == degree], roughly=False)
 
-    def try_each_degree(self, likelihood: Likelihood) -> None:
+    def try_each_degree(self, guide: Guide) -> None:
         """Search the penalties of every degree, and score at least one of each on every fold."""
         for degree in self.degrees:
-            self._walk(degree, likelihood, complete_first=True)
+            self._walk(degree, guide, complete_first=True)
             self.advance()
 
-    def climb(self, likelihood: Likelihood, alphas: Sequence[float] | None) -> None:
+    def climb(self, guide: Guide, alphas: Sequence[float] | None) -> None:
         """Raise the degree while that lowers the loss, or the marginal likelihood prefers a higher one."""
         for i, degree in enumerate(self.degrees):
             before = least_loss(self.scores)
             is_first_curve = all(each.degree <= 1 for each in self.scores)
             if alphas is not None:
                 self._score(degree, alphas)
-            elif is_first_curve or likelihood.finds_a_curve(degree):
-                self._walk(degree, likelihood, complete_first=is_first_curve)
+            elif is_first_curve or guide.finds_a_curve(degree):
+                self._walk(degree, guide, complete_first=is_first_curve)
             self.advance()
 
             now = least_loss(self.scores)
             if now < PERFECT * max(losses.mean() for losses in self.scores.values()):
                 return
             has_stalled = degree >= ALWAYS_TRIED and now >= (1 - GAIN) * before
-            if has_stalled and not likelihood.prefers(self.degrees[i + 1 :], self.degrees[: i + 1]):
+            if has_stalled and not guide.prefers(self.degrees[i + 1 :], self.degrees[: i + 1]):
                 return
 
     def _summarised_for(self, degree: int) -> list[SummarisedFold]:
@@ -77,10 +77,10 @@ class Search:
             self._summarised = Parallel(self.n_jobs, require="sharedmem")(tasks)
         return self._summarised
 
-    def _walk(self, degree: int, likelihood: Likelihood, complete_first: bool) -> None:
+    def _walk(self, degree: int, guide: Guide, complete_first: bool) -> None:
         fits = [FoldFits(fold, degree) for fold in self._summarised_for(degree)]
         race = Race(fits, self.scores, self.n_jobs)
-        self._valley = race.walk(likelihood.penalties(degree), self._valley, complete_first)
+        self._valley = race.walk(guide.penalties(degree), self._valley, complete_first)
 
     def _score(self, degree: int, alphas: Sequence[float], roughly: bool = True) -> None:
         """Score each penalty on every fold."""
