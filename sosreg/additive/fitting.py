@@ -12,9 +12,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sosreg.additive import lookups
-from sosreg.additive.columns.schema import Schema
-from sosreg.additive.columns.weights import count_rows
-from sosreg.additive.design import Design, Sample
+from sosreg.additive.design import Design
 from sosreg.additive.model import AdditiveModel, Diagnostics
 from sosreg.additive.predictor import SumOfTerms
 from sosreg.additive.preparation import first_terms, prepare
@@ -27,8 +25,6 @@ from sosreg.additive.search.smoother import Smoother
 from sosreg.additive.shaped import ShapedProblem, Solved
 from sosreg.regression.fitting.losses import SmoothLoss
 from sosreg.regression.fitting.newton import MAX_STEPS, Iterate, LocalModel, descend
-from sosreg.regression.fitting.specification import NO_ROWS
-from sosreg.regression.tables.table import Columns
 from sosreg.threads import single_thread
 
 NEWTON_TOL = 1e-6  # Newton's method stops after a step that promised under this share of the objective

@@ -1,26 +1,16 @@
 """An additive estimator's parameters, checked."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
 from numbers import Integral
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from sosreg.additive.columns.coding import Coding, Coordinates
-from sosreg.additive.columns.distribution import Distribution
-from sosreg.additive.columns.schema import Rows, Schema
-from sosreg.additive.rules import Rules, split_shapes
-from sosreg.additive.terms import MOST_COLUMNS, Term, main_effects, term_of
+from sosreg.additive.terms import Term
 from sosreg.checks import whole
-from sosreg.limits import require_memory
-from sosreg.polynomials import LEVELS, Box, Logarithms
 from sosreg.polynomials.box import Feature
 from sosreg.regression.fitting.losses import Loss, SmoothLoss
 from sosreg.regression.fitting.specification import Specification, penalty
-from sosreg.regression.tables.numbers import require_moderate
 
 HIGHEST_DEGREE = 44  # as in the search of SOSRegressorCV
 
@@ -35,7 +25,7 @@ def _read_interactions(value: Any) -> tuple[int | None, tuple[tuple[Feature, ...
         return None, ()
     if isinstance(value, Integral):
         return whole("interactions", value, 0), ()
-    groups = list(value) if _is_collection(value) else [None]
+    groups: list[Any] = list(value) if _is_collection(value) else [None]
     if not all(map(_is_collection, groups)):
         raise ValueError(
             f"interactions must be 'auto', a number, or a list such as [('age', 'income')]; got {value!r}."

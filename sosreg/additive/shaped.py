@@ -74,12 +74,12 @@ class ShapedProblem:
 
         term_signs = np.array([rules.sign_of(term) for term in products.terms], dtype=float)
         self.signs = np.concatenate([[0.0], term_signs[products.owners]])
-        n_extras = np.count_nonzero(self.signs)
+        n_extras = int(np.count_nonzero(self.signs))
         encoding.require_size(spec.solver, n_extras, False)
         self.parametrisation = parametrisation = encoding.parametrisation.extended(
             "extras", np.full(n_extras, encoding.unit)
         )
-        nonnegative = np.arange(parametrisation.n_variables)[parametrisation.columns("extras")]
+        nonnegative = range(parametrisation.n_variables)[parametrisation.columns("extras")]
         settings = Settings(spec.tol, spec.max_iter, progress)
         self.optimiser = Optimiser(encoding, parametrisation, spec.solver, settings, nonnegative=nonnegative)
 

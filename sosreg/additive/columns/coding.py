@@ -103,9 +103,11 @@ class Coding:
         contrasts = {}
         for position, shares in self.level_shares.items():
             if position in self.orders:
-                indicators, is_known = np.triu(np.ones((len(shares), len(shares))))[1:], True
+                indicators = np.triu(np.ones((len(shares), len(shares))))[1:]
+                is_known = np.ones(len(shares), dtype=bool)  # a level without rows has its place in the order
             else:
-                indicators, is_known = np.eye(len(shares)), shares > 0
+                indicators = np.eye(len(shares))
+                is_known = shares > 0
             contrasts[position] = np.zeros((len(indicators), len(shares) + 1))
             contrasts[position][:, :-1] = (indicators - (indicators @ shares)[:, None]) * is_known
         return contrasts

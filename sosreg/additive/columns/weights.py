@@ -36,7 +36,7 @@ def _n_distinct(columns: Iterable[np.ndarray], n_rows: int) -> int:
         hashes ^= hashes >> np.uint64(32)
         hashes *= MIXER
     hashes.sort()
-    return 1 + np.count_nonzero(np.diff(hashes))
+    return 1 + int(np.count_nonzero(np.diff(hashes)))
 
 
 def count_rows(rows: Rows, y: np.ndarray, weights: np.ndarray | None, is_binary: bool) -> Count:

@@ -69,7 +69,9 @@ def shortlist(design: Design, residuals: Residuals, is_open: np.ndarray, length:
 def _screen(design: Design, residuals: Residuals, positions: Sequence[int]) -> np.ndarray:
     """For each two columns, the sum of their products' squared z-scores, less half of what noise would give, scaled."""
     coding = design.sample.coding
-    places, owners, degrees = [], [], []
+    places: list[int] = []
+    owners: list[int] = []
+    degrees: list[int] = []  # 0 for a level
     for position in positions:
         own = coding.places[position].tolist()
         if position in coding.axes:
