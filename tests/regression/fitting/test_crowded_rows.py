@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from sosreg import Slope, SOSRegressor
+from sosreg import Lipschitz, Slope, SOSRegressor
 from tests.samples import mse
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -147,3 +147,13 @@ def test_an_end_of_the_box_rounded_to_float32_is_inside_it():
     assert model.fit(X, X[:, 0]).predict(X) == pytest.approx(X[:, 0], abs=1e-8)
     with pytest.raises(ValueError, match="outside the box"):
         model.fit(np.nextafter(X, np.float32(1)), X[:, 0])
+
+
+def test_close_bounds_are_not_stretched_along_with_nearly_collinear_columns():
+    X, y = curve()
+    noise = np.random.default_rng(1).normal(size=X.shape)
+    X = np.column_stack([X, X + 1e-5 * noise, 1e-10 * noise**2])
+    with pytest.warns(UserWarning, match="do not determine") as caught:
+        model = SOSRegressor(2, Lipschitz(constant=1)).fit(X, y)
+    assert len(caught) == 1
+    assert mse(model, X, y) <= np.var(y - np.sqrt(2) * X[:, 0]) * (1 + 1e-4)

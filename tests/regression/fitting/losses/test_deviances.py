@@ -71,3 +71,11 @@ def test_a_level_with_no_counts_gets_a_rate_near_zero():
 def test_impossible_targets_are_named(loss, y, message):
     with pytest.raises(ValueError, match=message):
         SOSRegressor(1, loss=loss).fit([[0], [1], [2]], y)
+
+
+def test_gamma_reaches_the_optimum_when_the_shape_leaves_rows_far_below_the_fit():
+    X, means = firms()
+    y = means**-3  # falls steeply where the fit must rise, so the best fit is close to the mean
+    model = SOSRegressor(3, "increasing", loss="gamma", log_x=True).fit(X, y)
+    expected = oracle.fit(X, y, 3, [Increasing()], loss=("gamma", None), log_x=[0, 1])
+    assert mean_gamma_deviance(y, model.predict(X)) == pytest.approx(mean_gamma_deviance(y, expected), rel=1e-5)
