@@ -1,6 +1,7 @@
 """Splitting: its optima, the gap that it reports, its warm starts and its guards."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from sosreg.solvers import interior_point, splitting
 from sosreg.solvers.program import Settings
 from sosreg.solvers.splitting import method, schedule, walk
 from sosreg.solvers.splitting.equations import Equations
+from sosreg.solvers.splitting.margins import Margins
 from sosreg.solvers.splitting.projection import Projection
 from sosreg.solvers.splitting.tuning import TUNING
 from tests.solvers import programs
@@ -80,18 +82,28 @@ def test_a_start_for_other_cones_or_from_another_solver_is_ignored():
         np.testing.assert_array_equal(solve(program, start.warm_start).x, solve(program).x)
 
 
-def test_a_slow_run_gives_up_before_it_has_cost_as_much_as_the_other_solver():
-    program = regression(convex, 2, 6, kind="collinear")
-    solution = solve(program, patience=200)
-    assert not solution.converged
-    assert solution.n_iter < 200
+@pytest.mark.parametrize(
+    ("distances", "gives_up_at"),
+    [
+        (1e4 * 0.4 ** np.arange(10), None),
+        (1e4 * 0.99 ** np.arange(50), 40),  # at this pace it would take thousands
+        (np.ones(50), 410),  # near the end, but for more than twice the patience
+    ],
+)
+def test_a_run_gives_up_when_another_solver_would_be_quicker(distances, gives_up_at):
+    plan, hopeless = schedule.Schedule(regression(convex, 2, 4), patience=200), []
+    for n_iter, distance in zip(count(10, 10), distances):
+        plan.record(schedule.Check(n_iter, 1.0, Margins(), True, distance, distance))
+        if plan.is_hopeless:
+            hopeless.append(n_iter)
+    assert min(hopeless, default=None) == gives_up_at
 
 
 def test_shortcuts_that_overshoot_are_undone(monkeypatch):
-    near = Projection.near
-    monkeypatch.setattr(Projection, "near", lambda self, v: near(self, v) + 30 * (v - self.v))
+    near, calls = Projection.near, count()
+    monkeypatch.setattr(Projection, "near", lambda self, v: near(self, v) + 1e8 * (next(calls) == 4))
     program = regression(convex, 2, 4)
-    assert_solved(program, solve(program, max_iter=2000))
+    assert_solved(program, solve(program, max_iter=200))
 
 
 @pytest.mark.parametrize("change", ["in_metrics", "weighted"])
