@@ -4,12 +4,13 @@ A row is in the polynomial's units, and passes through these steps:
 
 1. It is refused if it has passed a closed face, one past which no continuation keeps every shape.
 2. With y in logarithms, concave or homogeneous groups of features are scaled toward the box (groups.py).
-3. A convex or concave block of features may be continued as a whole (joint.py).
+3. Or one convex or concave block of features is continued as a whole (joint.py; in logarithms, rays.py).
 4. Every other feature adds the term of the face that it has passed (faces.py).
 5. Bounds on the value clamp the result, or refuse the row (bounds.py).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,8 +19,10 @@ from sosreg.regression.function.bounds import ValueBounds
 from sosreg.regression.function.demands import Demands
 from sosreg.regression.function.envelope import Envelope
 from sosreg.regression.function.faces import Face, FaceFormula, FaceRules, of_passed_face
-from sosreg.regression.function.groups import find_groups
+from sosreg.regression.function.groups import find_groups, find_rays
 from sosreg.regression.function.joint import find_envelope, find_tangent_planes, slack_norms
+from sosreg.regression.function.rays import Rays
+from sosreg.regression.function.scaling import scaled_faces
 from sosreg.regression.function.tangents import TangentPlanes
 from sosreg.shapes import Inequality, Shape, ValueBound, inequalities
 
@@ -43,16 +46,15 @@ class Continuation:
         self.box = polynomial.box
         self.logarithms = logarithms
         rules = FaceRules(polynomial, Demands(inequalities), logarithms, flat)
-        self.joint: TangentPlanes | Envelope | None = None
-        if extrapolation == "shape":
-            self.joint = find_tangent_planes(rules)
-            if not self.joint and (slack := slack_norms(rules)):
-                needed = [each for each in inequalities if each not in slack]
-                rules = FaceRules(polynomial, Demands(needed), logarithms, flat)
-        self.joint = self.joint or find_envelope(rules)
-
         groups = list(find_groups(rules))
-        self.scalings = [group.scaling for group in groups if group.scaling]
+        self.joint: TangentPlanes | Rays | Envelope | None = None
+        if extrapolation == "shape":
+            self.joint = find_tangent_planes(rules) or find_rays(groups, rules)
+            if not self.joint and (slack := slack_norms(rules)):
+                rules = replace(rules, demands=Demands(each for each in inequalities if each not in slack))
+        self.joint = self.joint or find_envelope(rules)
+        self.scalings = [] if self.joint else [group.scaling for group in groups if group.scaling]
+
         tied = {feature: pair for group in groups for feature, pair in group.faces.items()}
         if self.joint:
             tied |= dict.fromkeys(self.joint.group, (Face(), Face()))
@@ -68,7 +70,7 @@ class Continuation:
 
         def unless_reached(face: Face, side: int) -> Face:
             reaching = rules.demands.reaching(feature, side)
-            if self.joint is None:  # a scaled group leaves bounds on the value to be checked row by row
+            if self.logarithms.log_y:  # a scaled group leaves bounds on the value to be checked row by row
                 reaching = [each for each in reaching if not isinstance(each, ValueBound)]
             return rules.closed(feature, side) if reaching else face
 
@@ -132,23 +134,16 @@ class Continuation:
 
     def _unbounded(self, rows: np.ndarray, at_box: np.ndarray, order: int, roughly: bool) -> np.ndarray:
         """Steps 2 to 4, given p's values or derivatives at the clipped rows."""
-        steps = []
-        for scaling in self.scalings:
-            steps.append(scaling.apply(rows, self.box))
-            rows = steps[-1].rows
-        clipped = self.box.clip(rows)
-        result = self.polynomial.evaluate(clipped, order) if steps else at_box.copy()
-        d = rows - clipped
-
+        if self.scalings:
+            return scaled_faces(self.polynomial, self.scalings, self._formula, rows, order)
+        result = at_box.copy()
+        d = rows - self.box.clip(rows)
         if self.joint:
             searched = d[:, self.joint.group].any(axis=1)
             if searched.any():
                 result[searched] = self.joint.evaluate(rows[searched], order, roughly)
             d[:, self.joint.group] = 0.0
-        result = self._formula.extend(d, result, order)
-        for scaling, step in zip(self.scalings, steps):
-            result = scaling.undo(step, result, order)
-        return result
+        return self._formula.extend(d, result, order)
 
     def describe(self, feature: int) -> tuple[str, str]:
         """In words, how the function goes on below the box in a feature, and above it."""

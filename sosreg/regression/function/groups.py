@@ -13,12 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sosreg.regression.function.demands import ANYTHING, Interval, sources
-from sosreg.regression.function.faces import Face, FaceRules
+from sosreg.regression.function.faces import Face, FaceFormula, FaceRules
 from sosreg.regression.function.growth import concave_elasticities
+from sosreg.regression.function.rays import Rays
 from sosreg.regression.function.scaling import Scaling
 from sosreg.shapes import ElasticitySum, Inequality, LevelCurvature
 
 INCREASING = Interval(0, np.inf)
+ENOUGH_GROWTH = (
+    0.9  # faces that keep this share of the returns to scale forecast better than rays, which go on straight
+)
 
 
 class Group(NamedTuple):
@@ -39,6 +43,23 @@ def find_groups(rules: FaceRules) -> Iterator[Group]:
         else:
             closed = Face(closed_by=sources(rules.demands.touching(features)))
             yield Group(dict.fromkeys(features, (closed, closed)), None)
+
+
+def find_rays(groups: list[Group], rules: FaceRules) -> Rays | None:
+    """Growth along rays, if a concave group's faces are too flat. It would break the shapes of a second group."""
+    if len(groups) != 1:
+        return None
+    faces, scaling = groups[0]
+    if scaling is None or scaling.homogeneous:
+        return None
+    polynomial = rules.polynomial
+    largest = polynomial.box.center.copy()
+    largest[scaling.group] = polynomial.box.upper[scaling.group]
+    returns = polynomial.evaluate(largest[None], 1)[0, scaling.group].sum()
+    if sum(above.slope for _, above in faces.values()) >= ENOUGH_GROWTH * returns:
+        return None
+    formula = FaceFormula([faces.get(i, (Face(), Face())) for i in range(polynomial.n_features)])
+    return Rays(polynomial, scaling, formula)
 
 
 def _varying(tie: Inequality, rules: FaceRules) -> tuple[int, ...]:

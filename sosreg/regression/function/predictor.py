@@ -8,7 +8,7 @@ w = du/dx, and g and H the gradient and Hessian of P, the chain rule gives
     d eta / dx = g w,        d^2 eta / dx^2 = (H - diag(g, over the logged features)) w w'.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -36,6 +36,10 @@ class Predictor:
     intercepts: tuple[dict[Level, float], ...]
     logarithms: Logarithms
     box: Box
+
+    def __getstate__(self) -> dict[str, object]:
+        """The fields alone. A continuation's tables can be many times their size, and are quickly made again."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def _continuations(self) -> dict[str, Continuation]:
@@ -115,7 +119,7 @@ class Predictor:
         if columns.count == u.shape[1]:
             return own
         result = np.zeros((len(u),) + (columns.count,) * order)
-        result[np.ix_(np.arange(len(u)), *[columns.polynomial] * order)] = own
+        result[np.ix_(np.arange(len(u)), *[np.array(columns.polynomial)] * order)] = own
         if order == 1:
             result[:, columns.linear] = self.slopes
         return result

@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosreg.polynomials import Box
+from sosreg.polynomials import Box, Polynomial
+from sosreg.regression.function.faces import FaceFormula
 
 
 class Scaled(NamedTuple):
@@ -56,3 +57,18 @@ class Scaling:
         in_group = np.isin(np.arange(n), self.group)
         jacobian = np.eye(n) - in_group[:, None] * scaled.leader[:, None, :]
         return jacobian.mT @ result @ jacobian
+
+
+def scaled_faces(
+    polynomial: Polynomial, scalings: list[Scaling], formula: FaceFormula, rows: np.ndarray, order: int
+) -> np.ndarray:
+    """log f (order 0), its gradients (1) or its Hessians (2), with each of some disjoint groups scaled."""
+    steps = []
+    for scaling in scalings:
+        steps.append(scaling.apply(rows, polynomial.box))
+        rows = steps[-1].rows
+    clipped = polynomial.box.clip(rows)
+    result = formula.extend(rows - clipped, polynomial.evaluate(clipped, order), order)
+    for scaling, step in zip(scalings, steps):
+        result = scaling.undo(step, result, order)
+    return result
