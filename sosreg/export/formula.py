@@ -12,6 +12,7 @@ import numpy as np
 
 from sosreg.polynomials import Box
 from sosreg.polynomials.box import Feature
+from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.levels import Level, as_level
 from sosreg.regression.tables.table import Columns
 from sosreg.sos.certificate import Certificate
@@ -40,6 +41,21 @@ class Formula:
     slopes: dict[int, float] = field(default_factory=dict)
     constant: float = 0.0
     allows_unseen: bool = False  # whether the tables end with an entry for any other level
+
+    @classmethod
+    def of(cls, predictor: Predictor, certificate: Certificate) -> "Formula":
+        """That of one polynomial, with its linear columns and fixed effects."""
+        columns = predictor.columns
+        effects = dict(zip(columns.fixed, predictor.intercepts))
+        return cls(
+            columns=columns,
+            certificate=certificate,
+            box=predictor.box,
+            axes={position: axis for axis, position in enumerate(columns.polynomial)},
+            levels={position: tuple(each) for position, each in effects.items()},
+            lookups=[Lookup((position,), np.array(list(each.values()))) for position, each in effects.items()],
+            slopes=dict(zip(columns.linear, predictor.slopes.tolist())),
+        )
 
     def read_given(self, given: Mapping[Feature, Any] | None) -> dict[int, Any]:
         """The checked values of some columns: numbers, or for labels the place of the level."""

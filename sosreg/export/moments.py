@@ -16,6 +16,7 @@ import numpy as np
 
 from sosreg.polynomials.basis import Basis, Term
 from sosreg.sos.gram import putinar
+from sosreg.symmetric import entries
 
 
 def least_mean(
@@ -30,7 +31,9 @@ def least_mean(
         own = moments[joint.places(joint.term_exponents(clique))]
         certificates = putinar(len(clique.features), clique.degree // 2)
         for plain, (count, size) in zip(certificates.plain_maps, certificates.dimensions):
-            for j in range(count):  # each matrix is the adjoint of a Gram map
-                adjoint = plain[:, j * size**2 : (j + 1) * size**2].T
-                constraints.append(cp.reshape(adjoint @ own, (size, size), order="C") >> 0)
+            a, b, _ = entries(size)
+            for j in range(count):
+                # Each matrix is the adjoint of a Gram map. Without a variable of its own, Clarabel often stalls.
+                matrix = cp.Variable((size, size), PSD=True)
+                constraints.append(matrix[a, b] == plain[:, (j * size + a) * size + b].T @ own)
     return c @ moments[joint.embedding(basis)], constraints

@@ -30,7 +30,7 @@ def to_cvxpy(formula: Formula, x: Any, given: Mapping[Feature, Any] | None) -> W
         value += polynomial
         u = dict(enumerate(section.point)) | {axis: vector[i] for axis, i in zip(section.axes, places)}
     else:
-        row = np.array([[values[position] for position in formula.axes]])
+        row = np.array([[values[position] for position in formula.axes] or formula.box.center])
         point = formula.certificate.logarithms.to_logs(row)
         value += formula.certificate.polynomial.evaluate(point)[0]
         u = dict(enumerate(point[0]))

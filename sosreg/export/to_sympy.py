@@ -10,6 +10,8 @@ from sosreg.export.formula import Formula, Lookup
 from sosreg.polynomials.box import Feature
 from sosreg.polynomials.expressions import number, times
 
+LARGEST_CONSTANT = 50.0
+
 
 def to_sympy(formula: Formula, symbols: Sequence[Any] | None, given: Mapping[Feature, Any] | None) -> sympy.Expr:
     values = formula.read_given(given)
@@ -26,8 +28,13 @@ def to_sympy(formula: Formula, symbols: Sequence[Any] | None, given: Mapping[Fea
         entry = _entry(formula, lookup, values)
         parts.append(entry if lookup.axis is None else entry * times(1.0, u[lookup.axis] - number(lookup.origin)))
     eta = sympy.Add(*parts)
-    # Evaluated, the exponential would split into powers and a constant factor, each of which may overflow.
-    return sympy.exp(eta, evaluate=False) if logarithms.log_y else eta
+    return _exponential(eta) if logarithms.log_y else eta
+
+
+def _exponential(eta: sympy.Expr) -> sympy.Expr:
+    """sympy splits exp(constant + rest) into two factors, which may overflow. It leaves a float's power whole."""
+    constant = sympy.Add(*(sympy.expand_mul(part, deep=False) for part in sympy.Add.make_args(eta))).as_coeff_Add()[0]
+    return sympy.exp(eta) if abs(constant) < LARGEST_CONSTANT else number(np.e) ** eta
 
 
 def _variables(formula: Formula, symbols: Sequence[Any] | None, values: dict[int, Any]) -> dict[int, sympy.Expr]:

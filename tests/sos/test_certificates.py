@@ -141,3 +141,35 @@ def test_sums_of_squares_are_decomposed(expr):
 @pytest.mark.parametrize("expr", [MOTZKIN, CHOI_LAM, x**3, x**2 - sympy.Rational(1, 1000), x * y], ids=str)
 def test_other_polynomials_are_no_sums_of_squares(expr):
     assert sum_of_squares(expr).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        (x - 10**6) ** 2 - 10_000,
+        (x - 10) ** 8 - 1,
+        (x - 10**9) ** 2 - 1,
+        (x - 2010) ** 6 - 0.5,
+        (x - 1000) ** 2 + (y + 10**5) ** 4 - sympy.Rational(1, 100),
+        (x**2 - 10**8) ** 2 - 1,
+        (x - y) ** 2 + (x - 500) ** 4 - 1e-3,
+        (x - 1) ** 2 - sympy.Rational(1, 10**12),
+    ],
+    ids=str,
+)
+def test_a_dip_far_from_the_origin_is_no_sum_of_squares(expr):
+    assert sum_of_squares(expr).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    "expr", [x**2 - 0.2 * x + 0.01, (x - 10**6) ** 2, sympy.expand((0.3 * x - 0.7 * y) ** 4)], ids=str
+)
+def test_rounding_in_a_square_is_no_dip(expr):
+    assert sum_of_squares(expr).status == "within_tolerance"
+
+
+@pytest.mark.parametrize("depth", [0.5, sympy.sqrt(2) / 2])
+def test_a_float_or_a_root_does_not_spoil_an_expression(depth):
+    p = Polynomial.from_sympy((x - 2010) ** 6 - depth, {x: (2009, 2011)})
+    assert p([2010, 2011]) == pytest.approx([-float(depth), 1 - float(depth)], abs=1e-14)
+    assert certify(p, Bounded(lower=0)).status == "refuted"

@@ -12,9 +12,12 @@ from sosreg.additive.certificate import AdditiveCertificate
 from sosreg.additive.columns.schema import Rows, as_mixed_table
 from sosreg.additive.estimators import report
 from sosreg.additive.fitting import fit
+from sosreg.additive.formula import formula_of
 from sosreg.additive.model import AdditiveModel
 from sosreg.additive.request import Request
 from sosreg.additive.terms import Term
+from sosreg.export.exportable import Exportable
+from sosreg.export.formula import Formula
 from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.fitting.losses import Loss
 from sosreg.regression.tables.containers import column_names
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class BaseSOSAdditive(Savable, BaseEstimator):
+class BaseSOSAdditive(Exportable, Savable, BaseEstimator):
     verbose: bool
     _model: AdditiveModel
 
@@ -146,6 +149,9 @@ class BaseSOSAdditive(Savable, BaseEstimator):
     def summary_tables(self) -> "dict[str, pd.DataFrame]":
         """The tables "fit", "terms", "shapes" and "box" that `summary` prints, and "levels" with their intercepts."""
         return report.tables(self._fitted)
+
+    def _formula(self) -> Formula:
+        return formula_of(self._fitted)
 
     def _contents(self) -> Document:
         return self._fitted.contents()

@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
+from sosreg.export.exportable import Exportable
+from sosreg.export.formula import Formula
 from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.estimators.logged_polynomial import as_shown
@@ -30,7 +32,7 @@ LOG_ROUNDING = 1e-14  # relative
 SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside the model
 
 
-class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
+class BaseSOSRegressor(RegressorMixin, Exportable, Savable, BaseEstimator):
     extrapolation: str
     _state: State
 
@@ -137,6 +139,9 @@ class BaseSOSRegressor(RegressorMixin, Savable, BaseEstimator):
     def summary_tables(self) -> "dict[str, pd.DataFrame]":
         """What `summary` prints, as pandas frames under the keys "fit", "shapes", "box", "linear", "fixed_effects"."""
         return report.tables(self._fitted.model, self._extrapolation)
+
+    def _formula(self) -> Formula:
+        return Formula.of(self._fitted.model.predictor, self.certificate_)
 
     def _contents(self) -> Document:
         model = self._fitted.model

@@ -1,0 +1,32 @@
+"""An additive model as other programs see it: its polynomial and its tables, for rows without a missing value."""
+
+from sosreg.additive.lookups import label_positions
+from sosreg.additive.model import AdditiveModel
+from sosreg.export.formula import Formula, Lookup
+
+
+def formula_of(model: AdditiveModel) -> Formula:
+    predictor = model.predictor
+    coding, box = predictor.coding, predictor.polynomial.box
+    lookups, constant = [], 0.0
+    for i, table in predictor.tables.items():
+        term = predictor.terms[i]
+        labels = tuple(label_positions(coding, term))
+        if term.kind == "missing":
+            constant += table[0]
+        elif term.kind == "slopes":
+            axis = coding.axes[term.positions[0]]
+            mean = box.center[axis] + box.scale[axis] * coding.means[0, axis]
+            lookups.append(Lookup(labels, table / box.scale[axis], axis, mean))
+        else:
+            lookups.append(Lookup(labels, table))
+    return Formula(
+        columns=coding.schema.columns,
+        certificate=model.certificate,
+        box=coding.coordinates.box,
+        axes=coding.axes,
+        levels=coding.schema.levels,
+        lookups=lookups,
+        constant=constant,
+        allows_unseen=True,
+    )
