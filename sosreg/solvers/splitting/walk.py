@@ -175,6 +175,7 @@ class Walk:
 
 
 def _factors(Q: np.ndarray) -> np.ndarray:
+    Q = (Q + Q.mT) / 2  # single precision has left it a little lopsided, and the equations hold for both halves
     try:
         return stack_cholesky(Q)
     except np.linalg.LinAlgError:  # the walk was stopped early
