@@ -68,17 +68,18 @@ def test_a_change_of_variables_keeps_the_answer():
     np.testing.assert_allclose(optimiser().changed(W).certify(objective).c, PROJECTED, atol=1e-3)
 
 
-@pytest.mark.parametrize("order", [("poor", "good"), ("poor", "poorer"), ("poorer", "poor")], ids=str)
-def test_after_a_poor_answer_the_next_solver_is_tried_and_the_best_is_kept(order, monkeypatch):
-    attempts, budgets = solvers.attempts, {"poorer": 1, "poor": 3, "good": 50}
+@pytest.mark.parametrize("order", [("stopped", "solved"), ("stopped", "unsure"), ("unsure", "stopped")], ids=str)
+def test_after_a_wide_gap_the_next_solver_is_tried_and_the_best_answer_is_kept(order, monkeypatch):
+    attempts = solvers.attempts
 
-    def limited(program, solver, settings, start=None):
-        for name in order:
-            yield replace(next(attempts(program, "interior_point", Settings(max_iter=budgets[name]))), solver=name)
+    def in_order(program, solver, settings, start=None):
+        stopped, solved = (next(attempts(program, "interior_point", Settings(max_iter=limit))) for limit in (1, 50))
+        answers = {"stopped": stopped, "solved": solved, "unsure": replace(solved, bound=0.0)}
+        return (answers[name] for name in order)
 
     chosen = optimiser()
-    monkeypatch.setattr(solvers, "attempts", limited)
-    assert chosen.certify(distance_to(OUTSIDE)).solution.solver == max(order, key=budgets.get)
+    monkeypatch.setattr(solvers, "attempts", in_order)
+    np.testing.assert_allclose(chosen.certify(distance_to(OUTSIDE)).c, PROJECTED, atol=1e-3)
 
 
 def test_an_answer_that_cannot_be_verified_is_never_returned(monkeypatch):
