@@ -24,6 +24,7 @@ from sosreg.sos.gram import gram_map
 
 if TYPE_CHECKING:
     from sosreg.additive import SOSAdditiveClassifier, SOSAdditiveRegressor
+    from sosreg.inference import Inference
     from sosreg.regression.estimators.cross_validated import SOSRegressorCV
     from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
     from sosreg.sos.certify import bounds, certify
@@ -41,6 +42,7 @@ __all__ = [
     "Decreasing",
     "Homogeneous",
     "Increasing",
+    "Inference",
     "Lipschitz",
     "NonCrossingQuantiles",
     "Polynomial",

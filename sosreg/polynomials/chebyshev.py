@@ -10,9 +10,8 @@ from functools import lru_cache
 from math import comb
 
 import numpy as np
-import scipy.sparse as sp
 
-from sosreg.polynomials.monomials import basis_size, monomial_basis, positions
+from sosreg.polynomials.monomials import basis_size, monomial_basis
 
 CHUNK_ENTRIES = 2**18  # a chunk of the design matrix stays in the processor's cache
 FEWEST_CHUNK_ROWS = 2048  # below this, the overhead of each call outweighs the cache
@@ -135,24 +134,6 @@ def product_integrals(degree: int, low: float, high: float) -> np.ndarray:
 _gauss_rule = lru_cache(maxsize=64)(np.polynomial.legendre.leggauss)
 
 
-# SHIM
-@lru_cache(maxsize=1024)
-def derivative_map(n: int, degree: int, axes: tuple[int, ...]) -> sp.csr_array:
-    """The sparse (N, N) matrix of whole numbers that differentiates once along each of the axes."""
-    exponents = monomial_basis(n, degree)
-    if not axes:
-        return sp.eye_array(len(exponents), format="csr")
-    if len(axes) > 1:
-        return derivative_map(n, degree, axes[:1]) @ derivative_map(n, degree, axes[1:])
-    # T_k' = 2k (T_{k-1} + T_{k-3} + ...), with the term T_0 halved.
-    drop = exponents[:, axes[0], None] - np.arange(degree + 1)
-    source, power = np.nonzero((drop > 0) & (drop % 2 == 1))
-    lowered = exponents[source]
-    weights = lowered[:, axes[0]] * np.where(power, 2.0, 1.0)
-    lowered[:, axes[0]] = power
-    return sp.csr_array((weights, (positions(lowered), source)), shape=(len(exponents),) * 2)
-
-
 def _means(powers: np.ndarray) -> np.ndarray:
     """The mean of each T_k over [-1, 1]."""
     return np.divide(1.0, 1.0 - powers**2, out=np.zeros(powers.shape), where=powers % 2 == 0)
@@ -162,16 +143,3 @@ def _means(powers: np.ndarray) -> np.ndarray:
 def means(n: int, degree: int) -> np.ndarray:
     """The mean of each basis function over the unit box."""
     return _means(monomial_basis(n, degree)).prod(axis=1)
-
-
-@lru_cache(maxsize=8)
-def curvature_form(n: int, degree: int) -> np.ndarray:
-    """The matrix C for which c' C c is the mean over the unit box of the Hessian's squared Frobenius norm."""
-    low = monomial_basis(n, max(degree - 2, 0))
-    mass = np.ones((len(low), len(low)))
-    for e in low.T:
-        mass *= (_means(e[:, None] + e) + _means(e[:, None] - e)) / 2
-    pairs = [(a, b) for a in range(n) for b in range(a, n)]
-    maps = [derivative_map(n, degree, pair)[: len(low)] for pair in pairs]
-    weighted = np.vstack([(1 if a == b else 2) * mass @ D for (a, b), D in zip(pairs, maps)])
-    return sp.vstack(maps).T @ weighted

@@ -31,10 +31,6 @@ class Factors:
     basis: Basis
     box: Box
 
-    def __post_init__(self) -> None:  # SHIM
-        if not isinstance(self.basis, Basis):
-            self.__dict__["basis"] = Basis.full(self.box.n_features, self.basis)
-
     @property
     def degree(self) -> int:
         return self.basis.degree

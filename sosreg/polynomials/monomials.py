@@ -4,7 +4,6 @@ The order is by total degree, then by falling powers of the first feature, of th
 1, x, y, x^2, xy, y^2, ...  So the basis to a lower degree is a prefix of the basis to a higher one.
 """
 
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, combinations_with_replacement
 from math import comb
@@ -50,26 +49,3 @@ def positions(exponents: np.ndarray) -> np.ndarray:
     # Each tail of k exponents is preceded by all tails of that length and a lower degree.
     before = np.array([[basis_size(k, t - 1) for t in range(top + 1)] for k in range(1, n + 1)], dtype=np.intp)
     return before.reshape(n, top + 1)[np.arange(n), tails].sum(axis=-1)
-
-
-@lru_cache(maxsize=256)
-def _lines(n: int, degree: int, axis: int) -> np.ndarray:
-    """Entry (e, k) is the place of exponent e with its power of `axis` set to k; the basis's size if too high."""
-    varied = np.repeat(monomial_basis(n, degree)[:, None, :], degree + 1, axis=1)
-    varied[:, :, axis] = np.arange(degree + 1)
-    return np.minimum(positions(varied), len(varied))
-
-
-def along_axes(coefficients: np.ndarray, degree: int, matrices: Sequence[np.ndarray | None]) -> np.ndarray:
-    """Apply to each feature a one-variable linear map that raises no degree (None: the identity).
-
-    Column k of a matrix holds the image of the k-th basis function. `coefficients` has shape (N, ...), and may
-    hold floats or exact numbers.
-    """
-    n = len(matrices)
-    for axis, matrix in enumerate(matrices):
-        if matrix is not None:
-            padded = np.concatenate([coefficients, np.zeros_like(coefficients[:1])])
-            weights = matrix[monomial_basis(n, degree)[:, axis]]
-            coefficients = np.einsum("ek,ek...->e...", weights, padded[_lines(n, degree, axis)])
-    return coefficients

@@ -52,7 +52,6 @@ class Inequality(ABC):
     faces: frozenset[tuple[int, int]] | None = field(default=None, compare=False)
     implied: bool = field(default=False, compare=False)  # whether it only serves the shape outside the box
 
-    kind: ClassVar[str] = ""  # SHIM
     is_divisible: ClassVar[bool] = True  # whether it can be shared out among the terms of a sum without much loss
 
     @abstractmethod

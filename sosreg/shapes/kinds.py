@@ -36,8 +36,6 @@ class DerivativeBound(Inequality):
 
 
 class ValueBound(DerivativeBound):
-    kind = "value"  # SHIM
-
     def quantity(self, names: str) -> str:
         return "value"
 
@@ -77,8 +75,6 @@ class FixedValue(DerivativeBound):
 
 
 class SlopeBound(DerivativeBound):
-    kind = "slope"  # SHIM
-
     def quantity(self, names: str) -> str:
         return f"slope in {names}"
 
@@ -93,8 +89,6 @@ class SlopeBound(DerivativeBound):
 
 
 class MixedBound(DerivativeBound):
-    kind = "mixed"  # SHIM
-
     def quantity(self, names: str) -> str:
         return f"mixed derivative in ({names})"
 
@@ -109,7 +103,6 @@ class CurvatureBound(Inequality):
     """Bounds on each eigenvalue of a block of the Hessian: of the function, or of a `power` of it."""
 
     power: float = 1.0
-    kind = "curvature"  # SHIM
 
     def quantity(self, names: str) -> str:
         return f"eigenvalues of the Hessian in ({names})"
@@ -154,7 +147,6 @@ class CurvatureBound(Inequality):
 class NormBound(Inequality):
     """An upper bound on the Euclidean length of part of the gradient."""
 
-    kind = "norm"  # SHIM
     is_divisible = False
 
     def quantity(self, names: str) -> str:

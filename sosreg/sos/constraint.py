@@ -53,8 +53,6 @@ class Constraint:
         order = max((clique.order for clique in cliques), default=0)
         self.bare = Proof(scaling, order, (), 0.0, cliques, matrix.face, matrix.divisors)  # without any square
 
-    side = property(lambda self: len(self.parts))  # SHIM
-
     @cached_property
     def _places(self) -> list[np.ndarray]:
         """For each part's equations, their places among M's coefficients, which are listed entry by entry."""

@@ -34,10 +34,8 @@ BYTES_AN_ENTRY = 1000  # the bookkeeping for one entry of a matrix inequality
 Item = TypeVar("Item")
 
 
-def require_basis(basis: Basis, extra: int = 0, _old: int = 0) -> None:
+def require_basis(basis: Basis, extra: int = 0) -> None:
     """Refuse a polynomial whose normal equations alone would not fit in memory."""
-    if isinstance(basis, int):  # SHIM
-        basis, extra = Basis.full(basis, extra), _old
     count = basis.size + extra
     what = f"A polynomial of degree {basis.degree} in {basis.n_features} features ({count:,} coefficients)"
     require_memory(64 * count**2, what, SMALLER)
@@ -56,8 +54,6 @@ class Encoding:
         spread: float,
         logarithms: Logarithms = LEVELS,
     ) -> None:
-        if isinstance(basis, int):  # SHIM
-            basis = Basis.full(box.n_features, basis)
         self.shapes, self.box, self.basis, self.logarithms = shapes, box, basis, logarithms
         self.order, self.level, self.spread = order, level, spread
         require_basis(basis)
@@ -96,8 +92,6 @@ class Encoding:
 
     def cones(self, parametrisation: Parametrisation) -> tuple[Cone, ...]:
         """The cones in the variables of this encoding's parametrisation, or of one that is made from it."""
-        if isinstance(parametrisation, int):  # SHIM
-            parametrisation = self.parametrisation.extended("x", np.ones(parametrisation - len(self.free)))
         cones, first_transfer = [], 0
         for constraint in self.open:
             cones += constraint.cones(parametrisation, first_transfer)
@@ -145,6 +139,12 @@ class Encoding:
             axes: merged(each for each in limits if each.inequality.box == self.box)
             for axes, limits in self.presolve.limits.items()
         }
+        for each in self.inequalities:  # eigenvalues between two bounds confine the mixed derivatives too
+            half = (each.upper - each.lower) / 2
+            if half < inf and each.box == self.box:
+                for axes in {coupled for limit in each.ranges() for coupled in each.couplings(limit.axes)}:
+                    lower, upper = bounds.get(axes, (-inf, inf))
+                    bounds[axes] = max(lower, -half), min(upper, half)
         return bounds | {axes: (pin.value, pin.value) for axes, pin in self.presolve.pins.items()}
 
     def _forced_sizes(self) -> Iterator[float]:
@@ -198,15 +198,3 @@ class Encoding:
             matrix = replace(matrix, face=matrix.face if self._zeros else None)
         scaling = np.array(inequality.row_sizes(self._half_widths) or sizes) ** -0.5
         return Constraint(matrix, scaling, live, self.order or 0)
-
-    # SHIM below
-    degree = property(lambda self: self.basis.degree)
-    offset = property(lambda self: self.parametrisation.offset)
-    free = property(lambda self: self.parametrisation.free)
-    scale = property(lambda self: np.bincount(self.free, self.parametrisation.scale, len(self.offset)))
-
-    def coefficients(self, x: np.ndarray) -> np.ndarray:
-        return self.parametrisation.coefficients(x[: len(self.free)])
-
-    def variables(self, c: np.ndarray) -> np.ndarray:
-        return self.parametrisation.variables(c)

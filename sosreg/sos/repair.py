@@ -68,9 +68,3 @@ def repair(encoding: Encoding, answer: Candidate, inside: Candidate) -> tuple[Ce
             proofs.append(next(mixed))
     polynomial = Polynomial(c, encoding.box, encoding.basis)
     return Certificate(polynomial, encoding.shapes, tuple(proofs), encoding.logarithms), t
-
-
-def interior(encoding: Encoding) -> Candidate:  # SHIM
-    from sosreg.sos.interior import interior
-
-    return interior(encoding)

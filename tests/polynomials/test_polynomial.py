@@ -6,7 +6,7 @@ import pytest
 import sympy
 
 from sosreg import Box, Polynomial, monomial_basis
-from sosreg.polynomials import chebyshev
+from sosreg.polynomials import Basis, chebyshev
 from sosreg.polynomials.monomials import positions
 
 x, y, w = sympy.symbols("x y w")
@@ -64,7 +64,7 @@ def test_curvature_form_is_the_mean_squared_hessian():
     c = Polynomial.from_sympy(expr, {x: (-1, 1), y: (-1, 1)}).coefficients
     squared = sum(entry**2 for entry in sympy.hessian(expr, [x, y]))
     expected = sympy.integrate(squared, (x, -1, 1), (y, -1, 1)) / 4
-    assert c @ chebyshev.curvature_form(2, 4) @ c == pytest.approx(float(expected))
+    assert c @ Basis.full(2, 4).penalty() @ c == pytest.approx(float(expected))
 
 
 def test_frames_are_matched_by_name():
