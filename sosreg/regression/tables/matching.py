@@ -19,9 +19,14 @@ def adopt(estimator: BaseEstimator, columns: Columns, **attributes: Any) -> None
     estimator.__dict__ = kept | described | attributes
 
 
+def require_columns(estimator: BaseEstimator, columns: Columns, X: Any) -> None:
+    """Give scikit-learn's own errors and warnings if an array or frame has other columns than those of the fit."""
+    if X.shape[1] != columns.count or column_names(X) != columns.names:
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+
+
 def read_rows(estimator: BaseEstimator, columns: Columns, X: Any, fewest_rows: int = 1) -> Table:
     """The rows of X, which must have the columns that the estimator was fitted to."""
     X = as_table(X, keep_objects=bool(columns.fixed), fewest_rows=fewest_rows)
-    if X.shape[1] != columns.count or column_names(X) != columns.names:
-        validate_data(estimator, X, reset=False, skip_check_array=True)  # for scikit-learn's own errors and warnings
+    require_columns(estimator, columns, X)
     return columns.read(X)
