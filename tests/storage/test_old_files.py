@@ -9,6 +9,7 @@ import pytest
 
 import sosreg
 from sosreg import Convex, Increasing
+from sosreg.storage.loading import ESTIMATORS
 
 FILES = Path(__file__).parent / "files"
 
@@ -35,3 +36,20 @@ def test_files_of_version_1_predict_as_they_did_and_still_do_once_saved_again(na
         np.testing.assert_allclose(each.predict(rows), recorded[name], rtol=1e-9)
         assert each.certificate_.verify(exact=True)
         assert each.summary_tables()["fit"].at[0, "n_rows"] == 120
+
+
+VERSION_2 = sorted(FILES.glob("version-2/*.sosreg"))
+
+
+@pytest.mark.parametrize("path", VERSION_2, ids=lambda path: path.stem)
+def test_files_of_version_2_predict_as_they_did(path):
+    """predictions.csv holds each model's predictions, or their last column, from before it was saved."""
+    recorded = pd.read_csv(path.with_name("predictions.csv"))
+    model = sosreg.load(path)
+    predict = getattr(model, "predict_proba", model.predict)
+    predicted = predict(recorded[model.feature_names_in_]).reshape(len(recorded), -1)
+    np.testing.assert_allclose(predicted[:, -1], recorded[path.stem], rtol=1e-7)
+
+
+def test_every_kind_of_model_has_a_file():
+    assert {type(sosreg.load(path)) for path in VERSION_2} == set(ESTIMATORS)
