@@ -12,7 +12,7 @@ from sosreg.polynomials import Box
 from sosreg.regression.estimators.base import BaseSOSRegressor
 from sosreg.regression.estimators.state import State, solve
 from sosreg.regression.estimators.training import Training
-from sosreg.regression.fitting.problem import check_request
+from sosreg.regression.fitting.request import check_request
 from sosreg.regression.fitting.specification import Specification, penalty
 from sosreg.regression.function.continuation import continues_everywhere
 from sosreg.regression.selection import routing

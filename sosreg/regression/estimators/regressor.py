@@ -13,7 +13,7 @@ from sosreg.regression.estimators.base import BaseSOSRegressor
 from sosreg.regression.estimators.state import State, solve
 from sosreg.regression.estimators.training import Training
 from sosreg.regression.fitting.losses import LOSSES
-from sosreg.regression.fitting.problem import check_request
+from sosreg.regression.fitting.request import check_request
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import NO_ROWS, Specification, penalty
 from sosreg.regression.tables.containers import is_lazy

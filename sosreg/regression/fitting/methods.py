@@ -4,17 +4,14 @@ Each minimises  mean loss + c' (alpha C) c.  Solvers see it in units of y's spre
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from sosreg.polynomials import chebyshev
 from sosreg.regression.fitting import newton
 from sosreg.regression.fitting.least_squares import LeastSquares, Objective
-from sosreg.regression.fitting.level_totals import levels_of
 from sosreg.regression.fitting.losses import SmoothLoss
 from sosreg.regression.fitting.newton import Descent, Iterate, LocalModel
-from sosreg.regression.tables.table import Table
+from sosreg.regression.fitting.rows import Rows
 from sosreg.solvers.objective import Quadratic, QuantileRows
 from sosreg.solvers.program import Solution, WarmStart
 from sosreg.sos.optimise import Optimiser, Optimum
@@ -32,38 +29,6 @@ class Answer:
     gap: float = 0.0  # to the optimum, relatively, if it is certified
     descent: Descent | None = None
     n_iter: int = 0  # of all the solves that led to it
-
-
-class Rows:
-    """The rows themselves, for a loss that a summary cannot serve. Any logarithms are already taken."""
-
-    def __init__(self, table: Table, squares: LeastSquares) -> None:
-        assert table.y is not None
-        self.table, self.squares = table, squares
-        self.y = np.asarray(table.y, dtype=float)
-        self.levels = levels_of(table)
-        self.shares = (
-            np.full(len(table), 1 / len(table)) if table.weights is None else table.weights / table.weights.sum()
-        )
-        self.design = replace(squares.summary.design, basis=squares.summary.basis_of(squares.degree))
-
-    def fitted(self, c: np.ndarray, effects: np.ndarray) -> np.ndarray:
-        """Each row's eta."""
-        eta = np.empty(len(self.y))
-        for part in chebyshev.chunks(len(eta), self.design.width):
-            eta[part] = c @ self.design.vectors(self.table, part)[:-1]
-        return eta if self.levels is None else eta + self.levels.indicators @ effects
-
-    @cached_property
-    def in_variables(self) -> tuple[np.ndarray, np.ndarray]:
-        """B and b for which the residuals are b - B x, in units of y's spread."""
-        squares = self.squares
-        B, b = np.empty((len(self.y), squares.parametrisation.n_variables)), np.empty(len(self.y))
-        for part in chebyshev.chunks(len(b), self.design.width):
-            vectors = self.design.vectors(self.table, part) / squares.unit
-            B[part] = squares.parametrisation.pull(vectors[:-1].T)
-            b[part] = -squares.v0 @ vectors
-        return B, b
 
 
 @dataclass
@@ -105,17 +70,18 @@ class Minimisation:
         assert self.rows is not None
         rows = self.rows
         first = self.squares.objective(self.penalty)
-        answers = [self.earlier or self._least_squares(self.squares, first, certified=False)]
+        latest = self.earlier or self._least_squares(self.squares, first, certified=False)
 
         def solve(model: LocalModel) -> Iterate:
-            answers.append(self._step(model, certified=False))
-            return self._iterate(answers[-1])
+            nonlocal latest
+            latest = self._step(model, certified=False)
+            return self._iterate(latest)
 
         tol = max(self.optimiser.settings.tol or newton.TOL, ROUGH_FALL if self.roughly else 0.0)
-        start = self._iterate(answers[0])
+        start = self._iterate(latest)
         descent = newton.descend(loss, rows.y, rows.table.weights, start, solve, self._penalty_at, tol)
         if not self.certified:
-            return replace(answers[-1], objective=first, descent=descent)
+            return replace(latest, objective=first, descent=descent)
 
         last = self._step(descent.model, certified=True)
         end = self._iterate(last)

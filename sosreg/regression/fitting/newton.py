@@ -65,6 +65,11 @@ class Descent:
         return max(value - self.least, 0.0) / self.size
 
 
+def shares_of(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """The weights, scaled to sum 1."""
+    return np.full(n_rows, 1 / n_rows) if weights is None else weights / weights.sum()
+
+
 def local_model(loss: Loss, y: np.ndarray, shares: np.ndarray, eta: np.ndarray) -> LocalModel:
     """The model at eta, for rows whose shares of the weight sum to 1."""
     target, curvatures = loss.working(y, eta)
@@ -92,7 +97,7 @@ def descend(
     tol: float = TOL,
 ) -> Descent:
     """Minimise from a start in the set. `solve` returns the minimiser of a local model plus the penalty, in the set."""
-    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    shares = shares_of(weights, len(y))
     flat = np.full(len(y), shares @ start.eta)
     negligible = PERFECT * local_model(loss.tuned(y, flat, weights), y, shares, flat).value(flat)
     point, n_steps = start, 0

@@ -5,53 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from sosreg.limits import require_memory
-from sosreg.polynomials import Basis, Box, Polynomial
+from sosreg.polynomials import Polynomial
 from sosreg.regression.fitting.cautions import is_out_of_reach, warn_if_short, warn_if_undetermined, warn_out_of_reach
 from sosreg.regression.fitting.least_squares import LeastSquares
-from sosreg.regression.fitting.methods import Answer, Minimisation, Rows
+from sosreg.regression.fitting.methods import Answer, Minimisation
 from sosreg.regression.fitting.model import Diagnostics, Model
 from sosreg.regression.fitting.penalty import curvature_penalty
 from sosreg.regression.fitting.row_summary import RowSummary
+from sosreg.regression.fitting.rows import Rows
 from sosreg.regression.fitting.specification import Specification
 from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.levels import Level
 from sosreg.regression.tables.table import Columns, Table
-from sosreg.shapes import Bounded, Value
 from sosreg.solvers.objective import relative
 from sosreg.solvers.program import Progress, Settings, WarmStart
-from sosreg.sos.encoding import Encoding, require_basis
+from sosreg.sos.encoding import Encoding
 from sosreg.sos.optimise import Optimiser
 from sosreg.sos.presolve import ShapeConflictError
-
-QUICK_SUMMARY = 1e9  # operations; a summary with fewer takes so little time that the checks can wait for it
-FLOATS_A_ROW = 40  # that a solver or Newton's method keeps, beside any design matrix
-
-
-def check_request(
-    spec: Specification, columns: Columns, box: Box, degree: int, n_rows: int, thorough: bool = False
-) -> None:
-    """Raise, before any row is summarised, if the fit is contradictory or too large."""
-    n_slopes, loss = len(columns.linear), spec.loss
-    shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
-    basis = Basis.full(box.n_features, degree)
-    require_basis(basis, n_slopes)
-    for shape in shapes:
-        if (columns.linear or columns.fixed) and isinstance(shape, Bounded | Value):
-            name = type(shape).__name__
-            raise ValueError(f"{name} cannot hold once `linear` or `fixed_effects` add to the polynomial; drop one.")
-
-    width = basis.size + n_slopes
-    if loss.needs_rows:
-        n_designs = (4 if columns.fixed else 2) if loss.has_row_slacks else 0
-        require_memory(
-            8 * n_rows * (n_designs * width + FLOATS_A_ROW),
-            f"loss={loss.name!r} on {n_rows:,} rows and {width:,} coefficients",
-            "Lower `degree`, use fewer rows or the squared error",
-        )
-    if thorough or n_rows * width**2 + width**3 > QUICK_SUMMARY:
-        encoding = Encoding(shapes, logarithms.box(box), basis, spec.order, 0.0, 1.0, logarithms)
-        encoding.require_size(spec.solver, n_slopes, loss.has_row_slacks)
 
 
 class Problem:
@@ -89,9 +59,8 @@ class Problem:
         if columns.linear:
             spreads = np.sqrt(summary.variances[summary.basis.size : -1])
             parametrisation = parametrisation.extended("slopes", unit / np.where(spreads > 0, spreads, 1.0))
-        self.optimiser = Optimiser(
-            self.encoding, parametrisation, spec.solver, Settings(spec.tol, spec.max_iter, progress)
-        )
+        settings = Settings(spec.tol, spec.max_iter, progress)
+        self.optimiser = Optimiser(self.encoding, parametrisation, spec.solver, settings)
         self.squares = LeastSquares(summary, degree, parametrisation, unit)
 
         self.rows = None
@@ -137,7 +106,9 @@ class Problem:
     def _best_within_reach(self, model: Model) -> Model:
         """The best of a fit that missed its optimum, and those of lower degrees down to one that does not."""
         alpha, best = model.diagnostics.alpha, model
-        for degree in range(self.degree - 1, 0, -1):
+        compared = [each.reference.degree for each in self.encoding.inequalities if each.reference is not None]
+        lowest = max([1, *compared])  # a polynomial can be compared only with one that its basis holds
+        for degree in reversed(range(lowest, self.degree)):
             try:
                 lower = Problem(self.spec, self.columns, self.summary, degree, self.table)
             except ShapeConflictError:
@@ -199,4 +170,5 @@ class Problem:
             mean_loss = float(rows.shares @ self.loss.values(rows.y, eta))
             mean_square = float(rows.shares @ (rows.y - self.loss.mean(eta)) ** 2)
             variance = float(rows.shares @ (rows.y - rows.shares @ rows.y) ** 2) if np.ptp(rows.y) else 0.0
-        return mean_loss, 1 - mean_square / variance if variance else None
+        r_squared = 1 - mean_square / variance if variance else None
+        return mean_loss, r_squared
