@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from sosreg.export.exportable import Exportable
 from sosreg.export.formula import Formula
@@ -15,6 +16,7 @@ from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.estimators import dask_input, report
 from sosreg.regression.estimators.logged_polynomial import as_shown
 from sosreg.regression.estimators.state import State
+from sosreg.regression.fitting.losses import LOSSES
 from sosreg.regression.fitting.model import Diagnostics, Model
 from sosreg.regression.fitting.specification import one_of
 from sosreg.regression.function.continuation import EXTRAPOLATIONS
@@ -33,8 +35,16 @@ SELECTED = ("degree_", "alpha_", "cv_results_")  # what a search leaves beside t
 
 
 class BaseSOSRegressor(RegressorMixin, Exportable, Savable, BaseEstimator):
+    loss: str
+    log_y: bool
     extrapolation: str
     _state: State
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        with_log_link = [name for name, kind in LOSSES.items() if kind.log_link]
+        tags.target_tags.positive_only = bool(self.log_y) or self.loss in with_log_link
+        return tags
 
     def _adopt(self, state: State, **attributes: Any) -> None:
         """Replace everything fitted at once."""

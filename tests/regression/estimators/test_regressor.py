@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 from sosreg import (
@@ -40,6 +41,11 @@ FRAME = pd.DataFrame(X, columns=["capital", "labor"])
 @pytest.mark.parametrize("shape", [(), "convex"])
 def test_scikit_learn_checks_pass(kind, shape):
     assert "failed" not in {result["status"] for result in check_estimator(kind(shape=shape))}
+
+
+@pytest.mark.parametrize("parameters", [{"log_y": True}, {"loss": "poisson"}, {"loss": "gamma"}, {}], ids=str)
+def test_scikit_learn_is_told_when_y_must_be_positive(parameters):
+    assert get_tags(SOSRegressor(**parameters)).target_tags.positive_only == bool(parameters)
 
 
 def test_pipeline_grid_search_pickle_and_clone():
