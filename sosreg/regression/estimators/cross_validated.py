@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +19,10 @@ from sosreg.regression.function.continuation import continues_everywhere
 from sosreg.regression.selection import routing
 from sosreg.regression.selection.degrees import default_degrees, warn_of_planes_alone, with_the_shapes
 from sosreg.regression.selection.folds import Fold
+from sosreg.regression.selection.penalties import Guide
 from sosreg.regression.selection.pilot import guide_for
 from sosreg.regression.selection.repeats import Repeats
+from sosreg.regression.selection.runs import default_folds
 from sosreg.regression.selection.scores import as_cv_results, best_of
 from sosreg.regression.selection.search import Search
 from sosreg.regression.selection.splits import Split, splits
@@ -132,22 +135,29 @@ class SOSRegressorCV(BaseSOSRegressor):
         columns, rows = training.columns, training.rows
         box = spec.box_for(columns, rows.extent())
         repeats = Repeats.of(rows)
-        pairs = splits(self.cv, training.X, training.table, repeats, metadata)
 
         tried = degrees or with_the_shapes(default_degrees(box.n_features, repeats), spec, columns, rows, box)
         check_request(spec, columns, box, max(tried), len(rows), thorough=degrees is not None)
-        if degrees is None and tried == [1]:
-            warn_of_planes_alone(box.n_features, repeats)
+
+        @cache
+        def guide() -> Guide:
+            return guide_for(spec, columns, rows, box, tried, repeats.n_observations)
+
+        def by_default() -> np.ndarray:
+            return default_folds(rows, repeats, guide().curved_share(max(*tried, 1)))
 
         with single_thread(), _progress(self.verbose, len(tried)) as advance:
+            pairs = splits(self.cv, training.X, training.table, metadata, by_default)
             folds = self._folds(spec, training, box, pairs, max(tried))
             search = Search(folds, sorted(tried), self.n_jobs, advance)
             if degrees and alphas:
                 search.try_grid(degrees, alphas)
             elif degrees:
-                search.try_each_degree(guide_for(spec, columns, rows, box, tried, repeats.n_observations))
+                search.try_each_degree(guide())
             else:
-                search.climb(guide_for(spec, columns, rows, box, tried, repeats.n_observations), alphas)
+                search.climb(guide(), alphas)
+        if degrees is None and tried == [1]:
+            warn_of_planes_alone(box.n_features, repeats)
 
         degree, alpha = best_of(search.scores)
         model = solve(spec, columns, spec.summarise(columns, rows, box, degree), alpha, rows, verbose=False)
@@ -162,12 +172,17 @@ class SOSRegressorCV(BaseSOSRegressor):
         columns, table = training.columns, training.table
         shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
         has_own_box = continues_everywhere(shapes, box, logarithms, self.extrapolation)
+        spec.loss.check(spec.targets(training.rows))
         gradient_weights = {}
         if table.gradients is not None:  # the same for every candidate, so that their losses can be compared
             gradient_weights = spec.summarise(columns, training.rows, box, degree).gradient_weights(degree)
         folds = []
         for train, test in pairs:
             rows = table.take(train)
+            try:
+                spec.loss.check(spec.targets(rows))
+            except ValueError as error:
+                raise ValueError(f"The training rows of one fold cannot be fitted; change `cv`. {error}") from None
             its_box = spec.box_for(columns, rows.extent()) if has_own_box else box
             folds.append(Fold(spec, columns, rows, table.take(test), its_box, self.extrapolation, gradient_weights))
         return folds

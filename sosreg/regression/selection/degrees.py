@@ -24,7 +24,8 @@ def default_degrees(n_features: int, repeats: Repeats) -> list[int]:
     ladder = list(LADDER)
     if not _is_affordable(n_features, 6):
         ladder = [1, 2, 3, 4, 5]  # the last step is then too large to leave out
-    most = min(repeats.n_points, repeats.n_outcomes - 1)
+    # A few doses, or a few switches, may need more coefficients than there are points; the penalty settles the rest.
+    most = (repeats.n_observations if repeats.is_replicated else repeats.n_points) - 1
     return [1] + [d for d in ladder[1:] if _is_affordable(n_features, d) and Basis.full(n_features, d).size <= most]
 
 

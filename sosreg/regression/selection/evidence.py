@@ -24,6 +24,7 @@ class Evidence:
     alpha: float  # the most likely penalty
     deviance: float  # -2 log likelihood there
     flat: float  # the largest d_i: a penalty above it removes more than half of every curve
+    unexplained: float  # the share of y's variance that is left as noise
 
 
 def evidence(root: np.ndarray, penalty: np.ndarray, n_observations: int, most_curvature: float = np.inf) -> Evidence:
@@ -57,7 +58,7 @@ def evidence(root: np.ndarray, penalty: np.ndarray, n_observations: int, most_cu
     variance = np.sum(_without(_span(root[:, :1]), root[:, -1]) ** 2)
     least_alpha = noise / max(n_residuals, 1) / (most_curvature * max(variance - noise, rounding))
     best = np.where(alphas >= min(least_alpha, alphas[0]), deviances, np.inf).argmin()
-    return Evidence(float(alphas[best]), float(deviances[best]), largest)
+    return Evidence(float(alphas[best]), float(deviances[best]), largest, float(noise / max(variance, rounding)))
 
 
 def _span(columns: np.ndarray) -> np.ndarray:

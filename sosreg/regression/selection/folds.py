@@ -12,7 +12,6 @@ from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import Specification
 from sosreg.regression.function.predictor import Predictor
 from sosreg.regression.tables.table import Columns, Table
-from sosreg.solvers.program import WarmStart
 from sosreg.threads import single_thread
 
 BACKFITS = 20  # passes that settle the intercepts of unseen levels when several columns have some
@@ -105,7 +104,7 @@ class FoldFits:
     def problem(self) -> Problem:
         return Problem(self.fold.spec, self.fold.columns, self.summary, self.degree, self.fold.training)
 
-    def loss(self, alpha: float, roughly: bool, start: WarmStart | None = None) -> float:
-        """The fit's mean validation loss. Without a `start`, the solver starts from this fold's last fit."""
+    def loss(self, alpha: float, roughly: bool) -> float:
+        """The fit's mean validation loss. The solver starts from this fold's last fit."""
         with single_thread():
-            return self.fold.loss(self.problem.estimate(alpha, roughly, start))
+            return self.fold.loss(self.problem.estimate(alpha, roughly))

@@ -70,6 +70,12 @@ class Likelihood:
         bar = min(self._at(degree).deviance for degree in others) - STRONG
         return any(self._at(degree).deviance < bar for degree in degrees)
 
+    def curved_share(self, degree: int) -> float:
+        """The share of y's variance that the degree explains beyond a plane; 0 if that may be chance."""
+        if not self.prefers([degree], [1]):
+            return 0.0
+        return self._at(1).unexplained - self._at(degree).unexplained
+
     def likeliest(self, degrees: Sequence[int]) -> Candidate:
         """The lowest degree to which no other is much preferred, with its most likely penalty."""
         degree = next(each for each in sorted(degrees) if not self.prefers(degrees, [each]))
@@ -90,6 +96,9 @@ class Guide:
 
     def prefers(self, degrees: Sequence[int], others: Sequence[int]) -> bool:
         return any(each.prefers(degrees, others) for each in self.likelihoods)
+
+    def curved_share(self, degree: int) -> float:
+        return max(each.curved_share(degree) for each in self.likelihoods)
 
 
 def _rounded(alpha: float) -> float:

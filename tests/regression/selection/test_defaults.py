@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 
 from sosreg import Bounded, Convex, Curvature, Slope, SOSRegressor, SOSRegressorCV
 from sosreg.regression.selection.folds import FoldFits
-from sosreg.regression.selection.splits import DEFAULT_FOLDS
+from sosreg.regression.selection.runs import DEFAULT_FOLDS
 from tests.samples import bowl, mse, wavy
 
 LINE = np.linspace(0.02, 0.98, 97)[:, None]
@@ -61,6 +61,27 @@ def test_a_wave_that_low_degrees_cannot_see_is_found():
         return np.cos(8 * np.pi * X[:, 0])
 
     assert error(SOSRegressorCV().fit(*noisy(wave, 500, 1, 0.1)), LINE, wave(LINE)) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("truth", "shape"),
+    [
+        (lambda X: np.sin(12 * X[:, 0]), ()),
+        (lambda X: np.exp(-((10 * X[:, 0] - 5) ** 2)), ()),
+        (lambda X: 1 / (1 + np.exp(15 - 30 * X[:, 0])), "increasing"),
+    ],
+    ids=["wave", "bump", "step"],
+)
+def test_a_short_table_gets_a_curve_that_no_fold_could_forecast(truth, shape):
+    X, y = noisy(truth, 60, 1, 0.03)
+    assert error(SOSRegressorCV(shape=shape).fit(X, y), X, truth(X)) < 0.03
+
+
+def test_switches_get_their_interaction():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (400, 3))
+    model = SOSRegressorCV(shape="increasing").fit(X, X.prod(axis=1) + 0.1 * rng.normal(size=400))
+    assert error(model, X, X.prod(axis=1)) < 0.03
 
 
 @pytest.mark.parametrize("shape", [(), "concave", "increasing"])

@@ -90,6 +90,11 @@ def test_unseen_levels_of_counts_take_their_own_rate():
     assert parabola < 1e-6 < plane
 
 
+def test_a_fold_without_a_count_is_named():
+    with pytest.raises(ValueError, match=r"one fold.*`cv`.*all are zero"):
+        SOSRegressorCV([1], loss="poisson", cv=3).fit(X, np.arange(len(X)) == 0)
+
+
 def test_every_given_degree_is_reported_and_every_given_penalty():
     assert set(SOSRegressorCV([0, 1, 5, 2], shape="convex").fit(X, Y).cv_results_["param_degree"]) == {0, 1, 2, 5}
     results = SOSRegressorCV(alphas=ALPHAS, shape="convex").fit(X, Y).cv_results_

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from sosreg import SOSRegressorCV
 from sosreg.regression.selection.repeats import Repeats
+from sosreg.regression.selection.runs import default_folds
 from sosreg.regression.selection.splits import splits
 from sosreg.regression.tables.table import Columns
 from tests.samples import wavy
@@ -18,12 +19,13 @@ X, Y = wavy(60)
 GROUPS = np.arange(len(Y)) % 7
 
 
-def folds_of(X, y, cv=None, groups=None):
-    """The fold that validates each row."""
+def folds_of(X, y, cv=None, groups=None, curved_share=0.0):
+    """The fold that validates each row, or -1."""
     table = Columns.of(X, (), ()).read(X).with_targets(y, None)
     fold = np.full(len(y), -1)
-    for k, (train, test) in enumerate(splits(cv, X, table, Repeats.of(table), {"groups": groups})):
-        assert sorted([*train, *test]) == list(range(len(y)))
+    pairs = splits(cv, X, table, {"groups": groups}, lambda: default_folds(table, Repeats.of(table), curved_share))
+    for k, (train, test) in enumerate(pairs):
+        assert not set(train) & set(test)
         fold[test] = k
     return fold
 
@@ -48,6 +50,17 @@ def test_a_row_has_its_fold_in_any_order(digits):
     X, y = wavy(300)
     X, order = X.round(digits), np.random.default_rng(0).permutation(300)
     np.testing.assert_array_equal(folds_of(X[order], y[order]), folds_of(X, y)[order])
+
+
+def test_a_table_far_from_a_plane_is_dealt_point_by_point():
+    time = np.arange(30.0)
+    np.testing.assert_array_equal(folds_of(time[:, None], time, curved_share=0.5), time % 3)
+
+
+def test_a_stray_row_is_not_validated_on_but_fast_growth_is():
+    mistyped = np.r_[np.linspace(0, 1, 59), 1000.0]
+    assert np.flatnonzero(folds_of(mistyped[:, None], Y) < 0).tolist() == [59]
+    assert folds_of(2.0 ** np.arange(60)[:, None], Y).min() == 0
 
 
 def test_copies_share_a_fold():
