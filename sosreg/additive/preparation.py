@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,13 @@ DEFAULT_DEGREES = 8, 16
 STAND_IN = Box([0.0], [0.0], ["(no numeric column)"])
 
 
-def _require_coefficients(count: int) -> None:
+def _require_coefficients(sizes: Mapping[str, int]) -> None:
+    """Refuse terms that are too large together, given their numbers of coefficients by name."""
+    count = sum(sizes.values())
+    largest = max(sizes, key=sizes.__getitem__, default="")
     require_memory(
         8.0 * MATRIX_COPIES * count**2,
-        f"A sum of terms with {count:,} coefficients",
+        f"A sum of terms with {count:,} coefficients ({sizes.get(largest, 0):,} of them for {largest!r})",
         "Lower `degree`, merge rare levels, or use fewer columns or interactions",
     )
 
@@ -77,7 +81,8 @@ def prepare(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None)
     else:
         rules = Rules.of(schema, (), orders, STAND_IN, request.loss.log_link)
         coordinates, degrees = Coordinates(schema, STAND_IN, LEVELS, np.zeros(1)), ()
-    _require_coefficients(sum(degrees) + sum(map(len, schema.levels.values())))
+    sizes = dict(zip(schema.numeric, degrees)) | {position: len(each) for position, each in schema.levels.items()}
+    _require_coefficients({schema.columns.label(position): size for position, size in sizes.items()})
 
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     coding = Coding.of(coordinates, degrees, orders, rows, shares)
@@ -126,10 +131,11 @@ def first_terms(request: Request, coding: Coding, rules: Rules) -> list[Term]:
         groups |= dict.fromkeys([*combinations(positions, 2), positions])
     for positions in groups:
         if not set(positions) & set(coding.axes):
-            _require_coefficients(len(coding.places[positions[0]]) * len(coding.places[positions[1]]))
+            name = ":".join(map(coding.schema.columns.label, positions))
+            _require_coefficients({name: prod(len(coding.places[position]) for position in positions)})
     given = [term_of(coding, positions) for positions in groups]
     terms = main_effects(coding) + [term for term in given if term.size]
-    _require_coefficients(sum(term.size for term in terms))
+    _require_coefficients({term.name: term.size for term in terms})
 
     names = [term.name for term in terms]
     if isinstance(request.alpha, dict) and (unknown := [name for name in request.alpha if name not in names]):

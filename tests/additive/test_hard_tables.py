@@ -59,7 +59,7 @@ def test_a_table_of_labels_alone_gives_shrunken_means():
     assert not model.gradient(table).any()
 
 
-def test_only_the_heaviest_levels_get_intercepts():
+def test_among_many_levels_those_of_one_row_count_as_unseen():
     codes = np.concatenate([np.arange(2000), np.arange(2000) % 4])
     table = pd.DataFrame({"shop": codes.astype(str)})
     model = SOSAdditiveRegressor().fit(table, codes == 2)
@@ -94,6 +94,7 @@ def test_exact_data_are_fitted_closely():
         (SOSAdditiveRegressor(), X.assign(day=pd.Timestamp("2020-01-01")), Y, "'day'"),
         (SOSAdditiveRegressor(), np.ones((len(Y), 501)), Y, "501 columns.*500"),
         (SOSAdditiveRegressor(degree=44), np.tile(Y, (200, 1)).T, Y, "8,800 coefficients.*memory"),
+        (SOSAdditiveRegressor(categorical=[0]), np.arange(20_000)[:, None] // 2, np.ones(20_000), "10,000.*'x0'"),
         (SOSAdditiveRegressor(interactions=("area", "age")), X, Y, "interactions must be"),
         (SOSAdditiveRegressor(interactions=[("area", "area")]), X, Y, "two distinct"),
         (SOSAdditiveRegressor(interactions=[("area", "age", "region")]), X, Y, "three numeric"),

@@ -17,6 +17,7 @@ def test_a_few_curves_and_one_interaction_are_found_among_a_hundred_features():
     truth = np.sin(3 * X[:, 3]) + np.exp(X[:, 40]) + X[:, 77] ** 2 + X[:, 10] * X[:, 55]
     model = SOSAdditiveRegressor({40: 1}).fit(X, truth + 0.5 * rng.normal(size=len(X)))
     assert {name for name, size in model.importances_.items() if size > 0.05} == {"x3", "x40", "x77", "x10:x55"}
+    assert model.interactions_ == [(10, 55)]
     assert np.std(model.predict(X) - truth) < 0.08
 
 

@@ -13,7 +13,7 @@ from sosreg.regression.tables.levels import Level, as_level, read_levels
 from sosreg.regression.tables.numbers import read_numbers
 from sosreg.regression.tables.table import Columns
 
-MOST_LEVELS = 500  # each level is a coefficient; lighter levels than these count as unseen
+MANY_LEVELS = 500  # in a column with more, such as one of names, a level of one row counts as unseen
 MISSING = -1  # the code of a missing label. Like an unseen one's, it picks the last entry of a table of levels
 
 
@@ -43,12 +43,14 @@ def _declared_order(column: Any) -> tuple[Level, ...] | None:
     return None
 
 
-def _heaviest_levels(column: Any, weights: np.ndarray | None) -> tuple[Level, ...]:
-    """The levels of positive weight, at most MOST_LEVELS of them. Levels of equal weight stay or go together."""
+def _levels_to_fit(column: Any, weights: np.ndarray | None) -> tuple[Level, ...]:
+    """The levels of the rows of positive weight, sorted."""
     codes, levels = read_levels(column)
-    totals = np.bincount(codes + 1, weights, minlength=len(levels) + 1)[1:]
-    too_light = np.sort(totals)[-MOST_LEVELS - 1] if len(levels) > MOST_LEVELS else 0
-    kept = [level for level, total in zip(levels, totals) if total > too_light]
+    if weights is not None:
+        codes = codes[weights > 0]
+    counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+    fewest_rows = 2 if np.count_nonzero(counts) > MANY_LEVELS else 1
+    kept = [level for level, count in zip(levels, counts) if count >= fewest_rows]
     return tuple(sorted(kept, key=lambda level: (isinstance(level, str), level)))
 
 
@@ -82,11 +84,11 @@ class Schema:
             if position not in categorical and not _holds_labels(column):
                 continue
             order = _declared_order(column)
-            if order is not None and len(order) <= MOST_LEVELS:
+            if order is not None:
                 levels[position] = order
                 ordered.append(position)
             else:
-                levels[position] = _heaviest_levels(column, weights)
+                levels[position] = _levels_to_fit(column, weights)
         return cls(columns, levels, tuple(ordered))
 
     @cached_property
@@ -103,7 +105,7 @@ class Schema:
             places = {level: place for place, level in enumerate(self.levels[position])}
             codes, found = read_levels(column)
             recoded = [places.get(level, len(places)) for level in found]
-            return np.array([*recoded, MISSING], dtype=np.int16)[codes]
+            return np.array([*recoded, MISSING], dtype=np.int32)[codes]
         label = self.columns.label(position)
         numbers = read_numbers(column, label)
         is_infinite = np.isinf(numbers)

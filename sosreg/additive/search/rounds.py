@@ -14,7 +14,11 @@ ROUNDS = 3
 WINNERS_A_ROUND = 8
 FIRST_UPDATES = 6  # of the penalties. Twice as many, here and later, changed held-out errors by under 0.1%
 LATER_UPDATES = 2
-LEAST_GAIN = 2.0  # in log marginal likelihood; more where many pairs compete
+# The log marginal likelihood that an interaction must add. The best of many useless pairs gains about the logarithm
+# of their number, less a constant; the threshold grows faster, so that wide tables seldom get a false one.
+LEAST_GAIN = 2.0
+LUCK_DISCOUNT = 3.0
+LUCK_FACTOR = 1.5
 # An interaction was chosen because it looked strong, so its marginal likelihood overrates it.
 WINNERS_CURSE = 2.0
 
@@ -43,7 +47,7 @@ def search(
     n_given, is_open = len(smoother.terms), np.triu(is_open, 1)
     if wanted is None:
         room, n_rounds = ROUNDS * WINNERS_A_ROUND, ROUNDS
-        least_gain = max(LEAST_GAIN, log(max(is_open.sum(), 1)) - LEAST_GAIN)
+        least_gain = max(LEAST_GAIN, LUCK_FACTOR * (log(max(is_open.sum(), 1)) - LUCK_DISCOUNT))
     else:
         room, n_rounds, least_gain = wanted, wanted, 0.0
 
