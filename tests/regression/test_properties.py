@@ -1,6 +1,7 @@
 """Random shapes, degrees, units and awkward data: every fit is certified or refused, and keeps its shapes."""
 
 import os
+from itertools import product
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from sosreg import (
     SOSRegressor,
     Submodular,
     Supermodular,
+    Value,
 )
 from tests.measure import breach
 
@@ -27,6 +29,12 @@ pytestmark = [
 ]
 SEEDS = range(int(os.environ.get("SOSREG_PROPERTY_CASES", 120)))
 TOLERANCE = 1e-9
+LOSSES = [
+    {"loss": "squared_error"},
+    {"loss": "quantile", "quantile": 0.8},
+    {"loss": "expectile", "quantile": 0.3},
+    {"loss": "huber"},
+]
 
 
 def awkward_data(rng):
@@ -73,7 +81,8 @@ def any_shape(rng, X, y):
         lambda: Curvature(*features, **ends(np.ptp(y) / width**2), **where),
         lambda: Lipschitz(*features, constant=np.ptp(y) / width, norm=rng.choice([1, 2]), **where),
         lambda: Bounded(**ends(y.std(), y.mean()), **where),
-    ][rng.integers(7)]()
+        lambda: Value({i: X[0, i] for i in features or range(n)}, equals=y[0]),
+    ][rng.integers(8)]()
 
 
 def assert_holds(model, shapes, rng, widths_beyond):
@@ -89,7 +98,7 @@ def test_any_combination_holds_or_is_refused(seed):
     rng = np.random.default_rng([1, seed])
     X, y = awkward_data(rng)
     shapes = [any_shape(rng, X, y) for _ in range(rng.integers(1, 4))]
-    loss = {"loss": "quantile", "quantile": 0.8} if rng.random() < 0.2 else {}
+    loss = rng.choice(LOSSES) if rng.random() < 0.4 else {}
     model = SOSRegressor(degree=int(rng.integers(1, 6)), shape=shapes, alpha=rng.choice([0, 0.01]), **loss)
     try:
         model.fit(X, y)
@@ -98,9 +107,9 @@ def test_any_combination_holds_or_is_refused(seed):
         return
     assert model.certificate_.verify(exact=True)
     assert_holds(model, shapes, rng, 0)
-    for widths in 0.2, 5:
+    for extrapolation, widths in product(["shape", "faces"], [0.2, 5]):
         try:
-            assert_holds(model, shapes, rng, widths)
+            assert_holds(model.set_params(extrapolation=extrapolation), shapes, rng, widths)
         except ValueError as error:
             assert "iden `box`" in str(error)
 
@@ -117,3 +126,4 @@ def test_curvature_monotone_and_lipschitz_always_fit_and_answer(seed):
     assert model.certificate_.verify(exact=True)
     for widths in 0, 0.2, 5:
         assert_holds(model, shapes, rng, widths)
+    assert_holds(model.set_params(extrapolation="faces"), shapes, rng, 5)

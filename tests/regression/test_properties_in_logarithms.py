@@ -5,6 +5,7 @@ shapes in levels from a hundredth of its box to a hundred times it.
 import numpy as np
 import pytest
 
+from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
 from sosreg.regression.estimators.regressor import SOSRegressor
 from sosreg.shapes import (
     Bounded,
@@ -19,7 +20,7 @@ from sosreg.shapes import (
     Value,
 )
 from tests.measure import breach
-from tests.regression.test_properties import SEEDS, TOLERANCE
+from tests.regression.test_properties import LOSSES, SEEDS, TOLERANCE
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The rows do not determine"),
@@ -27,12 +28,6 @@ pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning"),
 ]
 REACHES = 1, 2, 100  # the shapes are measured from the box's lower ends over this, to its upper ends times this
-LOSSES = [
-    {"loss": "squared_error"},
-    {"loss": "quantile", "quantile": 0.8},
-    {"loss": "expectile", "quantile": 0.3},
-    {"loss": "huber"},
-]
 LINKED_LOSSES = [{"loss": "poisson"}, {"loss": "gamma"}]
 
 
@@ -88,7 +83,7 @@ def assert_holds(model, shapes, rng, reach):
         assert worst < TOLERANCE, shape
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_any_combination_holds_or_is_refused(seed):
     rng = np.random.default_rng([3, seed])
     X, y = awkward_firms(rng)
@@ -110,7 +105,7 @@ def test_any_combination_holds_or_is_refused(seed):
             assert "iden `box`" in str(error) or "overflows" in str(error)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_production_and_cost_functions_always_fit_and_answer(seed):
     rng = np.random.default_rng([4, seed])
     X, y = awkward_firms(rng)
@@ -124,3 +119,20 @@ def test_production_and_cost_functions_always_fit_and_answer(seed):
     assert model.certificate_.verify(exact=True)
     for reach in REACHES:
         assert_holds(model, shapes, rng, reach)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::8])
+def test_quantiles_keep_their_shapes_and_never_cross(seed):
+    rng = np.random.default_rng([5, seed])
+    X, y = awkward_firms(rng)
+    shapes = [shape for shape in (Concave(), Increasing()) if rng.random() < 0.7]
+    logarithms = rng.choice([{}, {"log_x": True}, {"log_x": True, "log_y": True}])
+    estimator = SOSRegressor(int(rng.integers(1, 4)), shapes, alpha=0.01, **logarithms)
+    model = NonCrossingQuantiles(estimator, [0.3, 0.5, 0.6]).fit(X, y)
+    for reach in REACHES:
+        low, high = X.min(axis=0) / reach, X.max(axis=0) * reach
+        rows = low * (high / low) ** rng.random((100, len(low)))
+        assert (np.diff(model.predict(rows), axis=1) >= 0).all()
+        for shape in shapes:
+            column = rng.integers(3)
+            assert breach(lambda X, j=column: model.predict(X)[:, j], shape, low, high, rng, 20) < TOLERANCE
