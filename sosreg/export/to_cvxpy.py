@@ -22,7 +22,8 @@ def to_cvxpy(formula: Formula, x: Any, given: Mapping[Feature, Any] | None) -> W
     _require_exact(formula, free)
     vector = _vector(formula, x, free)
     u: dict[int, Any] = {}
-    value, constraints = cp.Constant(formula.constant), []
+    value: cp.Expression = cp.Constant(formula.constant)
+    constraints: list[cp.Constraint] = []
 
     if places := [i for i, position in enumerate(free) if position in formula.axes]:
         section = Section.of(formula, values)

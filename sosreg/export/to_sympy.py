@@ -1,5 +1,6 @@
 """The whole model as one sympy expression."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ def to_sympy(formula: Formula, symbols: Sequence[Any] | None, given: Mapping[Fea
 def _exponential(eta: sympy.Expr) -> sympy.Expr:
     """sympy splits exp(constant + rest) into two factors, which may overflow. It leaves a float's power whole."""
     constant = sympy.Add(*(sympy.expand_mul(part, deep=False) for part in sympy.Add.make_args(eta))).as_coeff_Add()[0]
-    return sympy.exp(eta) if abs(constant) < LARGEST_CONSTANT else number(np.e) ** eta
+    return sympy.exp(eta) if abs(constant) < LARGEST_CONSTANT else number(math.e) ** eta
 
 
 def _variables(formula: Formula, symbols: Sequence[Any] | None, values: dict[int, Any]) -> dict[int, sympy.Expr]:

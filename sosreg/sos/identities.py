@@ -55,7 +55,7 @@ def _squares(
     for (exponents, multipliers), stack in zip(clique.putinar.bases, stacks):
         basis = Basis.full(box.n_features, int(exponents.max()))
         for j, wide in zip(multipliers, stack):
-            F = np.linalg.qr(wide.T, mode="r").T  # the same Gram matrix, from no more squares than its side
+            F = np.transpose(np.linalg.qr(wide.T, mode="r"))  # the same Gram matrix, from no more squares than its side
             by_function = F[:, F.any(axis=0)].reshape(len(clique.rows), basis.size, -1).swapaxes(0, 1)
             maps = [_second_kind(basis.degree) if a == j else None for a in range(box.n_features)]
             squares = []

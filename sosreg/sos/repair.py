@@ -49,7 +49,7 @@ def _mix(proof: Proof, other: Proof, t: float) -> Proof:
 def _holds_with_equality(constraint: Constraint) -> bool:
     """Whether part of the matrix is a 0 that floats may miss."""
     matrix = constraint.matrix
-    return bool(matrix.divisors) or (not constraint.live.all() and matrix.formula.constants.any())
+    return bool(matrix.divisors or (not constraint.live.all() and matrix.formula.constants.any()))
 
 
 def repair(encoding: Encoding, answer: Candidate, inside: Candidate) -> tuple[Certificate, float]:
