@@ -39,7 +39,7 @@ class SOSRegressorCV(BaseSOSRegressor):
     Parameters
     ----------
     degrees : list of int, optional
-        By default 1, 2, 3, 4, 6, 8, 12, 16, 24, 32 and 44, while they help, and have at most 130 coefficients (500 at
+        By default from 1 up to 44, in growing steps, while they help, and have at most 130 coefficients (500 at
         degree 2) and fewer than there are distinct rows.
     alphas : list of float, optional
         By default each degree is searched from the penalty that the marginal likelihood prefers to 10,000 times it.

@@ -20,6 +20,7 @@ from sosreg.regression.tables.table import Columns, Table
 PILOTS = 5  # the most pilot fits; one or two are the rule, and more are needed only among gross outliers
 SETTLED = 3.0  # a pilot serves if the penalty that it leads to is within this factor of its own
 INFLATED = 2.0  # times the noise in the scores: working targets with more have been thrown far by outliers
+CONTACT = 0.02  # of the median residual: a quantile's fit passes through a row that is nearer
 
 
 def guide_for(
@@ -51,9 +52,20 @@ def guide_for(
 
 def _working_rows(loss: Loss, y: np.ndarray, eta: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Targets and weights that stand in for the loss near eta, and whose residuals show the noise in a fit."""
+    if loss.has_row_slacks:
+        return _without_contacts(loss, y, eta, shares)
     targets, curvatures = loss.working(y, eta)
     scores = curvatures * (targets - eta)
     mean_curvature = shares @ curvatures
     if shares @ (scores**2 / curvatures) > INFLATED * (shares @ scores**2) / mean_curvature:
         return eta + scores / mean_curvature, shares * mean_curvature
     return targets, shares * curvatures
+
+
+def _without_contacts(loss: Loss, y: np.ndarray, eta: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for a quantile. Its fit passes through some rows, which would feign a great density at the quantile."""
+    distances = np.abs(y - eta)
+    is_apart = distances >= CONTACT * np.median(distances)
+    targets = eta.copy()
+    targets[is_apart], curvatures = loss.working(y[is_apart], eta[is_apart])
+    return targets, shares * curvatures.mean()

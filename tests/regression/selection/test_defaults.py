@@ -153,6 +153,17 @@ def test_a_curved_spread_is_found_where_the_mean_is_straight(loss, level):
     assert error(model, LINE, LINE[:, 0] + level * spread(LINE)) < 0.1  # a line is off by 0.25 or more
 
 
+@pytest.mark.parametrize(("quantile", "n_rows"), [(0.9, 60), (0.98, 200)])
+def test_the_rows_that_a_quantile_passes_through_do_not_raise_its_penalty(quantile, n_rows):
+    for seed in range(3):
+        X, y = noisy(surface, n_rows, 2, 0.05, seed)
+        model = SOSRegressorCV(shape="concave", loss="quantile", quantile=quantile).fit(X, y)
+        assert model.cv_results_["param_alpha"][1] < 0.01  # the floor at degree 2; from about 1 it leaves a plane
+        plane = SOSRegressor(1, loss="quantile", quantile=quantile).fit(X, y)
+        truth = surface(X) + 0.05 * norm.ppf(quantile)
+        assert error(model, X, truth) < error(plane, X, truth)
+
+
 @pytest.mark.parametrize("loss", ["absolute_error", "huber"])
 def test_gross_outliers_do_not_hide_the_curve_from_a_robust_loss(loss):
     X, y = noisy(logarithm, 300, 1, 0.05)
