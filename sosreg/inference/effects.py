@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 KINDS = ("slope", "elasticity", "coefficient")
+# The smoothing error is computed as if the truth were as rough as the relaxed penalties allow. With all of it, the
+# intervals of averages were up to four times too wide.
+SMOOTHING_SHARE = 0.3
 
 
 def _factors(subject: Subject, kind: str, eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,7 +92,8 @@ class Averages:
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         fit = self._smoothed.fit
-        variances = np.einsum("ij,ij->i", self._on_theta @ fit.covariance, self._on_theta)
+        covariance = fit.sampling + SMOOTHING_SHARE * fit.smoothing
+        variances = np.einsum("ij,ij->i", self._on_theta @ covariance, self._on_theta)
         if self._on_levels.any():
             solved = self._smoothed.smoother.problem.intercepts.solve(self._on_levels.T)
             variances += np.abs((self._on_levels.T * solved).sum(axis=0)) * fit.level_noise.mean()

@@ -20,12 +20,8 @@ def _bounds(subject: Subject, rows: Rows, axes: Axes) -> Iterator[tuple[slice, n
                 yield slice(None), np.ones(len(rows), dtype=bool), lower, upper
                 continue
             for part in chunks(len(rows), n):
-                yield (
-                    part,
-                    inequality.box.contains(logarithms.to_logs(subject.numbers(rows, part)[:, :n])),
-                    lower,
-                    upper,
-                )
+                points = logarithms.to_logs(subject.numbers(rows, part)[:, :n])
+                yield part, inequality.box.contains(points), lower, upper
 
 
 def clip(subject: Subject, rows: Rows, axes: Axes, *ends: np.ndarray) -> None:

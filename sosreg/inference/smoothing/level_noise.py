@@ -31,7 +31,7 @@ def level_noise(problem: LocalProblem, eta: np.ndarray, expected: np.ndarray) ->
         squares = np.bincount(cell_levels, cell_scores**2, size) * (spare + 1) / np.maximum(spare, 1)
         smooth = np.bincount(codes, expected, size)
         if smooth[spare > 0].any():  # clusters may add to what single rows lead one to expect
-            smooth *= max(squares[spare > 0].sum() / smooth[spare > 0].sum(), 1.0)
+            smooth = smooth * max(squares[spare > 0].sum() / smooth[spare > 0].sum(), 1.0)
         pooled = (spare * squares + POOLING * smooth) / (spare + POOLING)
         found.append(pooled / np.bincount(codes, problem.weights, size))
     return np.concatenate(found)

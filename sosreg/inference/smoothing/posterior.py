@@ -15,10 +15,11 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.blas import dgemm
 
 from sosreg.inference.smoothing.priors import Mixture, Spectrum
 
-SWEEPS = 3  # over several blocks; more change no interval visibly
+SWEEPS = 2  # over several blocks; more change no interval visibly
 COLLINEAR = 1e-9  # a combination of columns that keeps less of its sum of squares than this is not determined
 ROUNDING = 1e-13  # of y's sum of squares; the residuals' cannot be told from zero below it
 FIRST_PENALTY = 1e-3  # of a block's sum of squares: weak, so that no block starts by doing another's work
@@ -93,7 +94,7 @@ class Posterior:
         self._M = self._start()
         self._averages: dict[float, Average] = {}
         self._mixtures: dict[int, Mixture] = {}
-        self._last: dict[int, _Alone] = {}
+        self._last: dict[int, tuple[_Alone, np.ndarray]] = {}  # each block's problem, and the spread of its fits
         for _ in range(SWEEPS if len(self._blocks) > 1 else 1):
             for j in range(len(self._blocks)):
                 self._choose(j)
@@ -106,12 +107,17 @@ class Posterior:
 
     def _average(self, relaxation: float) -> Average:
         M = self._M.copy()
-        selection = np.zeros_like(M)
+        followers, spreads = [np.empty((len(M), 0))], [np.empty((len(M), 0))]
         for j, block in enumerate(self._blocks):
-            alone = self._isolate(block, M) if len(self._blocks) > 1 else self._last[j]
-            own, spread = self._mixtures[j].relaxed(relaxation).average(alone.spectra, alone.b)
-            _replace(M, block, alone.A, own)
-            selection += alone.A @ spread @ alone.A.T
+            alone, spread = self._last[j]
+            if relaxation != 1:
+                if len(self._blocks) > 1:  # the blocks before it have changed what this one faces
+                    alone = self._isolate(block, M)
+                own, spread = self._mixtures[j].relaxed(relaxation).average(alone.spectra, alone.b)
+                _replace(M, block, alone.A, own)
+            followers.append(alone.A)
+            spreads.append(alone.A @ spread)
+        selection = np.hstack(spreads) @ np.hstack(followers).T
         return Average(self._free @ self._free.T + self._with_free(M), self._with_free(selection))
 
     def _is_visible(self, block: Block) -> bool:
@@ -121,7 +127,7 @@ class Posterior:
 
     def _start(self) -> np.ndarray:
         """M under each block's first prior and a weak penalty."""
-        M = np.zeros_like(self._G)
+        M = np.zeros(self._G.shape)
         if len(self._blocks) < 2:
             return M
         roots, GR = [], []
@@ -154,9 +160,10 @@ class Posterior:
         by_block = alone.b @ self._M[np.ix_(block.columns, block.columns)] @ alone.b
         by_others = self._by_free + self._b @ self._M @ self._b - by_block
         log_likelihood = partial(self.equations.log_likelihood, by_others=by_others, n_free=self.n_free)
-        self._last[j] = alone
         self._mixtures[j] = Mixture.of(alone.spectra, alone.b, log_likelihood)
-        _replace(self._M, block, alone.A, self._mixtures[j].average(alone.spectra, alone.b)[0])
+        own, spread = self._mixtures[j].average(alone.spectra, alone.b)
+        self._last[j] = alone, spread
+        _replace(self._M, block, alone.A, own)
 
     def _with_free(self, covariance: np.ndarray) -> np.ndarray:
         """A covariance of the blocks' coefficients, extended to the free ones, which move to make up for them."""
@@ -165,7 +172,9 @@ class Posterior:
 
 
 def _replace(M: np.ndarray, block: Block, A: np.ndarray, own: np.ndarray) -> None:
-    M += A @ (own - M[np.ix_(block.columns, block.columns)]) @ A.T
+    """Update M in place. A temporary of its size for each of a hundred blocks would cost more than the product."""
+    change = A @ (own - M[np.ix_(block.columns, block.columns)])
+    dgemm(1.0, A, change, beta=1.0, c=M.T, trans_b=True, overwrite_c=True)
 
 
 def _whiten(equations: NormalEquations, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

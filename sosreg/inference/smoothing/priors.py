@@ -17,6 +17,7 @@ from scipy.special import softmax
 
 # From a fit that rounding alone limits to one that is all but zero, as shares of the greatest g.
 PENALTIES = np.logspace(-11, 2, 53)
+NEGLIGIBLE = 1e-14  # a prior that is less probable than this is left out of the average
 
 LogLikelihood = Callable[[np.ndarray], np.ndarray]  # of the sum of squares that a fit explains, b' theta
 
@@ -64,10 +65,13 @@ class Mixture:
     def average(self, spectra: Sequence[Spectrum], b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The matrix M for which M b is the mean of the fits, and the covariance of the fits about that mean."""
         M = np.zeros((len(b), len(b)))
-        fits = []
+        fits, chances = [], []
         for spectrum, penalties, probabilities in zip(spectra, self.penalties, self.probabilities):
+            if probabilities.sum() < NEGLIGIBLE:
+                continue
             W, shrinkage = spectrum.W, spectrum.shrinkage(penalties)
             M += (W * (probabilities @ shrinkage)) @ W.T
             fits.append((shrinkage * (b @ W)) @ W.T)
+            chances.append(probabilities)
         deviations = np.vstack(fits) - M @ b
-        return M, (deviations.T * self.probabilities.ravel()) @ deviations
+        return M, (deviations.T * np.concatenate(chances)) @ deviations

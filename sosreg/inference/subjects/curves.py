@@ -1,22 +1,23 @@
-"""The smoother's polynomial: richer than the model's, so that what the model misses widens the intervals."""
+"""The smoother's functions of the features: a Chebyshev basis in the unit coordinates z, or in warps of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
+from sosreg.inference.subjects.warps import Warp
 from sosreg.polynomials import Basis, Box, Logarithms
 from sosreg.polynomials.basis import Axes
+from sosreg.polynomials.chebyshev import differentiation
 
-DECAYS = (3, 5)  # two of the priors give a coefficient of degree k a standard deviation of k to minus these
-HIGHEST_DEGREE = 20
-MOST_COEFFICIENTS = 130  # enough for smooth truths in three features, and quick
-LOW_DEGREE = 5  # many features need more coefficients to reach even this degree; they get them if rows abound
-MOST_LOW_COEFFICIENTS = 500
-ROWS_PER_COEFFICIENT = 4  # for those, and for the higher powers of single features
-SINGLE_DEGREE = 12  # each feature alone gets up to this degree, however many there are
+DECAYS = (3, 4)  # these priors give a coefficient of degree k a standard deviation of k to minus these
+
+# For a feature, some points in z, and weights of shape (averages, points) that sum to 1. An average over all the
+# features takes the product of their weights.
+Quadrature = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
 class Part(NamedTuple):
@@ -26,26 +27,38 @@ class Part(NamedTuple):
     values: np.ndarray
 
 
-@dataclass(frozen=True)
+def joined(parts: Iterable[Part]) -> Part:
+    columns, values = zip(*parts)
+    return Part(np.concatenate(columns), np.hstack(values))
+
+
+@dataclass(frozen=True, eq=False)
 class Curves:
-    """A basis on the extent of the rows. It gives the first columns of a design."""
+    """A basis on the extent of the rows. It gives the columns of a design from `start` on."""
 
     basis: Basis
     box: Box  # in the polynomial's units
     logarithms: Logarithms
+    start: int = 0
+    warps: dict[int, Warp] = field(default_factory=dict)
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.basis.size
 
     def unit(self, numbers: np.ndarray) -> np.ndarray:
-        """Rows in the user's units, mapped to the basis's."""
+        """z, for rows in the user's units."""
         return self.box.to_unit(self.logarithms.to_logs(numbers))
 
-    def design(self, numbers: np.ndarray, size: int) -> np.ndarray:
-        """An array of shape (rows, size), whose later columns are left to be filled."""
-        design = np.empty((size, len(numbers)))
-        self.basis.design(self.unit(numbers), out=design[: self.basis.size])
-        return design.T
+    def fill(self, design: np.ndarray, numbers: np.ndarray) -> None:
+        """Write its columns into a design that is stored column by column."""
+        w = self.unit(numbers)
+        for axis, warp in self.warps.items():
+            w[:, axis] = warp.value(w[:, axis])
+        self.basis.design(w, out=design.T[self.start : self.stop])
 
     def stretch(self, numbers: np.ndarray, axis: int) -> np.ndarray:
-        """At each row, the derivative of a feature's unit coordinate in the feature itself."""
+        """At each row, the derivative of a feature's z in the feature itself."""
         stretch = np.full(len(numbers), 1 / self.box.scale[axis])
         if axis in self.logarithms.axes:
             stretch /= numbers[:, axis] + self.logarithms.offsets[axis]
@@ -53,54 +66,51 @@ class Curves:
 
     def slopes(self, design: np.ndarray, numbers: np.ndarray, axis: int) -> Part:
         """The derivative along a feature, in the user's units, at rows whose design is at hand."""
-        columns, values = self.derivative(design, (axis,))
-        return Part(columns, values * self.stretch(numbers, axis)[:, None])
+        sources, columns, derivative = _compact_derivative(self.basis, axis)
+        stretch = self.stretch(numbers, axis)
+        if axis in self.warps:
+            stretch *= self.warps[axis].first(self.unit(numbers)[:, axis])
+        return Part(self.start + columns, (design[:, self.start + sources] @ derivative) * stretch[:, None])
 
-    def derivative(self, design: np.ndarray, axes: Axes) -> Part:
-        """A derivative in the unit box, from the basis's values or from averages of them."""
-        sources, columns, derivative = _compact_derivative(self.basis, axes)
-        return Part(columns, design[:, sources] @ derivative)
+    def averaged(self, quadrature: Quadrature, axes: Axes) -> Part:
+        """Averages of a derivative in z."""
+        columns = np.flatnonzero(self.basis.exponents[:, list(axes)].all(axis=1))
+        exponents = self.basis.exponents[columns]
+        values = np.ones((len(quadrature(0)[1]), len(columns)))
+        for axis in np.flatnonzero(exponents.any(axis=0)).tolist():
+            z, weights = quadrature(axis)
+            values *= (weights @ self._factors(axis, z, axes.count(axis)))[:, exponents[:, axis]]
+        return Part(self.start + columns, values)
+
+    def _factors(self, axis: int, z: np.ndarray, order: int) -> np.ndarray:
+        """A derivative in z of one feature's T_0, T_1, ..., of shape (points, degree + 1)."""
+        warp, degree = self.warps.get(axis), self.basis.degree
+        step = differentiation(degree).astype(float)
+        values = chebvander(warp.value(z) if warp else z, degree)
+        if not warp or not order:
+            return np.asarray(values @ np.linalg.matrix_power(step, order))
+        slopes, first = values @ step, warp.first(z)[:, None]
+        if order == 1:
+            return np.asarray(first * slopes)
+        return np.asarray(first**2 * (slopes @ step) + warp.second(z)[:, None] * slopes)
 
 
 @lru_cache(maxsize=512)
-def _compact_derivative(basis: Basis, axes: Axes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _compact_derivative(basis: Basis, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows and the columns of the derivative's matrix that are not zero, and that part of it."""
-    derivative = basis.derivative(axes)
+    derivative = basis.derivative((axis,))
     rows, columns = map(np.unique, derivative.nonzero())
     return rows, columns, derivative[rows][:, columns].toarray()
 
 
-def highest_powers(columns: Sequence[np.ndarray], degree: int) -> tuple[int, ...]:
-    """The power of each feature that its distinct values can tell, up to the degree. A constant keeps its slope."""
-    counts = [np.count_nonzero(~np.isnan(np.unique(column))) for column in columns]
+def distinct_values(column: np.ndarray) -> np.ndarray:
+    values = np.unique(column).astype(float)
+    return np.asarray(values[~np.isnan(values)])
+
+
+def highest_powers(counts: Sequence[int], degree: int) -> tuple[int, ...]:
+    """The powers, up to the degree, that features with so many distinct values can tell. A constant keeps its slope."""
     return tuple(np.clip(np.array(counts) - 1, 1, degree).tolist())
-
-
-def joint_basis(columns: Sequence[np.ndarray], least_degree: int) -> Basis:
-    """All products of the features up to the degree that the rows afford, and higher powers of each alone."""
-    n, n_rows = len(columns), len(columns[0])
-    top = max(HIGHEST_DEGREE, least_degree)
-    caps = highest_powers(columns, top)
-    degree = max(2, least_degree)
-    while degree < top and _count(caps, degree + 1) <= _room(n_rows, degree + 1):
-        degree += 1
-    singles = [((axis,), min(SINGLE_DEGREE, n_rows // (ROWS_PER_COEFFICIENT * n))) for axis in range(n)]
-    return Basis.of_terms(n, [(range(n), degree), *singles], caps if min(caps) < top else None)
-
-
-def _room(n_rows: int, degree: int) -> int:
-    room = min(n_rows, MOST_COEFFICIENTS)
-    if degree <= LOW_DEGREE:
-        room = max(room, min(n_rows // ROWS_PER_COEFFICIENT, MOST_LOW_COEFFICIENTS))
-    return room
-
-
-def _count(caps: Sequence[int], degree: int) -> float:
-    """The number of exponents within the caps, up to a total degree."""
-    by_degree = np.ones(1)
-    for cap in caps:
-        by_degree = np.convolve(by_degree, np.ones(cap + 1))[: degree + 1]
-    return float(by_degree.sum())
 
 
 def smooth_priors(basis: Basis, columns: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sosreg.inference.smoothing.posterior import Block
 from sosreg.inference.smoothing.sample import Index
-from sosreg.inference.subjects.curves import Curves, Part, joint_basis, smooth_priors
+from sosreg.inference.subjects.curves import Part, joined
+from sosreg.inference.subjects.joint_curves import joint_curves
 from sosreg.inference.subjects.links import EXPONENTIAL, IDENTITY
 from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows, smooth_loss
 from sosreg.polynomials import Box
@@ -47,12 +47,11 @@ class SinglePolynomial(Subject):
         self._factors = table.factors
 
         n = len(self.features)
-        basis = joint_basis(table.numbers[:n], predictor.polynomial.degree)
-        self.curves = Curves(basis, logarithms.box(Box(*extent[:, :n], self.box.names)), logarithms)
+        box = logarithms.box(Box(extent[0, :n], extent[1, :n], self.box.names))
+        self.families, self.blocks = joint_curves(table.numbers[:n], box, logarithms, predictor.polynomial.degree)
         self._ranges = Box(*extent)
-        self.size = basis.size + len(self.columns.linear)
-        curved = np.flatnonzero(basis.exponents.sum(axis=1) > 1)
-        self.blocks = (Block(curved, smooth_priors(basis, curved)),) if len(curved) else ()
+        self._first_linear = self.families[-1].stop
+        self.size = self._first_linear + len(self.columns.linear)
 
     def _extent_in_box(self, table: Table) -> np.ndarray:
         extent, n = table.extent(), len(self.features)
@@ -69,14 +68,15 @@ class SinglePolynomial(Subject):
 
     def design(self, rows: Table, index: Index) -> np.ndarray:
         numbers, n = self.numbers(rows, index), len(self.features)
-        design = self.curves.design(numbers[:, :n], self.size)
-        design[:, self.curves.basis.size :] = self._ranges.to_unit(numbers)[:, n:]
+        design = self.curve_design(numbers[:, :n])
+        design[:, self._first_linear :] = self._ranges.to_unit(numbers)[:, n:]
         return design
 
     def slopes(self, rows: Table, design: np.ndarray, numbers: np.ndarray, k: int) -> Part:
-        if k < len(self.features):
-            return self.curves.slopes(design, numbers, k)
-        column = self.curves.basis.size + k - len(self.features)
+        n = len(self.features)
+        if k < n:
+            return joined(curves.slopes(design, numbers[:, :n], k) for curves in self.families)
+        column = self._first_linear + k - n
         return Part(np.array([column]), np.full((len(rows), 1), 1 / self._ranges.scale[k]))
 
     def places(self, rows: Table) -> np.ndarray:

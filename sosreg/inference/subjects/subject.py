@@ -9,7 +9,7 @@ import numpy as np
 
 from sosreg.inference.smoothing.posterior import Block
 from sosreg.inference.smoothing.sample import Index
-from sosreg.inference.subjects.curves import Curves, Part
+from sosreg.inference.subjects.curves import Curves, Part, Quadrature, joined
 from sosreg.inference.subjects.links import Link
 from sosreg.polynomials import Box
 from sosreg.polynomials.basis import Axes
@@ -60,7 +60,8 @@ class Subject(ABC):
         The rows, their targets as the loss sees them, and their weights if they have any.
     n_given, kept
         How many rows were given, and which of them these are.
-    curves : Curves
+    families : tuple of Curves
+        They give the first columns of the design.
     size, blocks
         The design's number of columns, and those that are penalised.
     levels : Levels or None
@@ -81,7 +82,7 @@ class Subject(ABC):
     weights: np.ndarray | None
     n_given: int
     kept: Index
-    curves: Curves
+    families: tuple[Curves, ...]
     size: int
     blocks: tuple[Block, ...]
     levels: Levels | None = None
@@ -137,12 +138,21 @@ class Subject(ABC):
         """Columns of numbers that the size of the noise may depend on."""
         return self.numbers(rows, slice(None))
 
-    def averaged(self, rows: Any, sources: np.ndarray, averages: np.ndarray, axes: Axes) -> Part:
-        """Local averages of a derivative of the design in the unit box, given those of the basis.
+    @property
+    def curves(self) -> Curves:
+        """The plain polynomial, which starts the design with its constant."""
+        return self.families[0]
 
-        Each is centred at the row that `sources` names, or at none where that is -1.
-        """
-        return self.curves.derivative(averages, axes)
+    def curve_design(self, numbers: np.ndarray) -> np.ndarray:
+        """A design whose columns after the curves' are left to be filled."""
+        design = np.empty((len(numbers), self.size), order="F")
+        for curves in self.families:
+            curves.fill(design, numbers)
+        return design
+
+    def averaged(self, rows: Any, sources: np.ndarray, quadrature: Quadrature, axes: Axes) -> Part:
+        """Local averages of the design's derivative in z, each centred at one of the rows, or at none (-1)."""
+        return joined(curves.averaged(quadrature, axes) for curves in self.families)
 
     @cached_property
     def stated(self) -> list[Inequality]:

@@ -10,10 +10,12 @@ import numpy as np
 from sosreg.additive.columns.schema import Rows
 from sosreg.additive.estimators.base import BaseSOSAdditive
 from sosreg.additive.estimators.classifier import SOSAdditiveClassifier
+from sosreg.additive.model import AdditiveModel
 from sosreg.additive.rules import split_shapes
 from sosreg.additive.terms import Term
 from sosreg.inference.smoothing.sample import Index
-from sosreg.inference.subjects.curves import Curves, Part
+from sosreg.inference.subjects.curves import Curves, Part, Quadrature, joined
+from sosreg.inference.subjects.joint_curves import HIGHEST_DEGREE
 from sosreg.inference.subjects.links import EXPONENTIAL, IDENTITY, LOGISTIC
 from sosreg.inference.subjects.lookups import Lookups
 from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows
@@ -23,6 +25,8 @@ from sosreg.polynomials.basis import Axes
 from sosreg.polynomials.chebyshev import chunks
 from sosreg.regression.tables.numbers import read_vector, read_weights, require_length
 from sosreg.shapes import Shape, as_shapes
+
+DEGREES_PER_FREEDOM = 4
 
 
 class Sum(Subject):
@@ -50,15 +54,27 @@ class Sum(Subject):
         self.y = np.asarray(read_vector(y, "y", len(rows))[self.kept], dtype=float)
         self.loss.check(self.y)
 
-        extent = Box(*self._extent_in_box(self.rows), self.box.names)
+        lower, upper = self._extent_in_box(self.rows)
+        extent = Box(lower, upper, self.box.names)
         groups = [[self._coding.axes[i] for i in term.positions] for term in self.terms if term.kind == "polynomial"]
-        basis = sum_basis([self.rows.columns[i] for i in self.features], groups, self._coding.degrees, len(self.rows))
-        self.curves = Curves(basis, coordinates.logarithms.box(extent), coordinates.logarithms)
+        basis = sum_basis(
+            [self.rows.columns[i] for i in self.features], groups, self._wanted_degrees(model), len(self.rows)
+        )
+        self.families = (Curves(basis, coordinates.logarithms.box(extent), coordinates.logarithms),)
         self._term_curves = TermCurves(self.curves, groups)
         self._lookups = Lookups(self._coding, [term for term in self.terms if term.kind != "polynomial"], basis.size)
         self._fitted_means, self._term_means = model.diagnostics.means, dict[Term, Any]()
         self.size = basis.size + self._lookups.size
         self.blocks = (*self._term_curves.blocks(len(self.rows)), *self._lookups.blocks())
+
+    def _wanted_degrees(self, model: AdditiveModel) -> list[int]:
+        """For each feature, the model's degree; or more, if its curve used much of that."""
+        degrees = list(self._coding.degrees)
+        for term, freedom in zip(self.terms, model.diagnostics.freedoms.tolist()):
+            if term.kind == "polynomial" and not term.is_interaction:
+                axis = self._coding.axes[term.positions[0]]
+                degrees[axis] = max(degrees[axis], min(round(DEGREES_PER_FREEDOM * freedom), HIGHEST_DEGREE))
+        return degrees
 
     def _extent_in_box(self, rows: Rows) -> np.ndarray:
         lower, upper = np.full(self.box.n_features, np.inf), np.full(self.box.n_features, -np.inf)
@@ -76,7 +92,7 @@ class Sum(Subject):
         return self._coding.coordinates.filled(rows.take(index))
 
     def design(self, rows: Rows, index: Index) -> np.ndarray:
-        design = self.curves.design(self.numbers(rows, index), self.size)
+        design = self.curve_design(self.numbers(rows, index))
         design[:, self.curves.basis.size :] = self._lookups.design(rows.take(index))
         return design
 
@@ -87,7 +103,7 @@ class Sum(Subject):
         """The model's own box may be wider than the smoother's, and its slopes by level are in that."""
         ratio = self.curves.box.scale[axis] / self._coding.coordinates.polynomial_box.scale[axis]
         values = by_level.values * (ratio * stretch)[:, None]
-        return Part(np.concatenate([slopes.columns, by_level.columns]), np.hstack([slopes.values, values]))
+        return joined([slopes, Part(by_level.columns, values)])
 
     def slopes(self, rows: Rows, design: np.ndarray, numbers: np.ndarray, k: int) -> Part:
         by_level = self._lookups.slopes(rows, self.features[k])
@@ -97,8 +113,8 @@ class Sum(Subject):
         slopes.values[self._coding.schema.is_missing(rows, self.features[k])] = 0.0
         return slopes
 
-    def averaged(self, rows: Rows, sources: np.ndarray, averages: np.ndarray, axes: Axes) -> Part:
-        slopes = self.curves.derivative(averages, axes)
+    def averaged(self, rows: Rows, sources: np.ndarray, quadrature: Quadrature, axes: Axes) -> Part:
+        slopes = self.curves.averaged(quadrature, axes)
         if len(axes) != 1:
             return slopes
         # A kernel takes the levels of its own row. One without a row takes the mean level, whose columns are 0.

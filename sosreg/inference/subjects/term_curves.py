@@ -9,17 +9,18 @@ import numpy as np
 
 from sosreg.inference.smoothing.posterior import Block
 from sosreg.inference.subjects.curves import (
-    ROWS_PER_COEFFICIENT,
     Curves,
     Part,
+    distinct_values,
     highest_powers,
     smooth_priors,
 )
+from sosreg.inference.subjects.joint_curves import ROWS_PER_COEFFICIENT
 from sosreg.polynomials import Basis
 from sosreg.polynomials.chebyshev import waves
 
-HIGHEST_CURVE_DEGREE = 16
-CURVE_COEFFICIENTS = 160  # in all; with many features, each keeps the model's own degree
+LEAST_CURVE_DEGREE = 12
+CURVE_COEFFICIENTS = 120  # that least degree falls so as to keep to these in all
 INTERACTION_DEGREE = 5
 # The model's search misses weak interactions. Up to this many features, the smoother has all the other pairs too.
 MOST_PAIRED_FEATURES = 8
@@ -33,12 +34,13 @@ def sum_basis(
     n = len(columns)
     if not n:
         return Basis.full(1, 0)
-    degree = max(*degrees, min(HIGHEST_CURVE_DEGREE, min(CURVE_COEFFICIENTS, n_rows // ROWS_PER_COEFFICIENT) // n), 1)
-    terms: list[tuple[Sequence[int], int]] = [((axis,), degree) for axis in range(n)]
+    least = min(LEAST_CURVE_DEGREE, min(CURVE_COEFFICIENTS, n_rows // ROWS_PER_COEFFICIENT) // n)
+    terms: list[tuple[Sequence[int], int]] = [((axis,), max(degree, least, 1)) for axis, degree in enumerate(degrees)]
     terms += [(group, INTERACTION_DEGREE) for group in groups if len(group) > 1]
     if n <= MOST_PAIRED_FEATURES:
         terms += [(pair, SPARE_PAIR_DEGREE) for pair in combinations(range(n), 2)]
-    return Basis.of_terms(n, terms, highest_powers(columns, max(degree, INTERACTION_DEGREE)))
+    counts = [len(distinct_values(column)) for column in columns]
+    return Basis.of_terms(n, terms, highest_powers(counts, max(degree for _, degree in terms)))
 
 
 @lru_cache(maxsize=64)
@@ -64,7 +66,7 @@ class TermCurves:
         blocks, spare = [], []
         for features, columns in by_features.items():
             if len(features) == 1 or features in self._groups:
-                own = exponents[np.ix_(columns, features)].tolist()
+                own = exponents[columns][:, list(features)].tolist()
                 blocks.append(Block(np.array(columns), _priors(tuple(map(tuple, own)))))
             else:
                 spare += columns

@@ -25,7 +25,7 @@ class Hypothesis:
         self._subject, self._curves, self._theta = subject, subject.curves, theta
         self._rows = subject.rows.take(at_most(len(subject.rows), CANDIDATE_ROWS))
         self._points = self._curves.unit(subject.numbers(self._rows, slice(None))[:, : self._curves.box.n_features])
-        self._averaged: dict[tuple[bytes, int, int], tuple[Kernels, np.ndarray, np.ndarray]] = {}
+        self._known: dict[tuple[bytes, int, int], Kernels] = {}
 
     def contrasts(self, inequalities: Sequence[Inequality], orderings: Sequence[Ordering]) -> Iterator[Contrasts]:
         yield from map(_steps, orderings)
@@ -55,35 +55,35 @@ class Hypothesis:
         together = np.array([1 / half_widths[a] if a in logged else 1.0 for a in inequality.features])
         inner = directions(matrix.n_inner, together)
         affordable = max(MOST_CONTRASTS // (len(inner) * len(SHARPNESSES)), FEWEST_CENTRES)
-        kernels, averages, sources = self._kernels(region, matrix.order, affordable)
+        kernels = self._kernels(region, matrix.order, affordable)
 
         derivatives = {axes for entry in matrix.entries.values() for _, axes in entry.terms}
-        means = {axes: self._subject.averaged(self._rows, sources, averages, axes) for axes in derivatives}
+        means = {
+            axes: self._subject.averaged(self._rows, kernels.sources, kernels.quadrature, axes) for axes in derivatives
+        }
         columns = np.unique(np.concatenate([each.columns for each in means.values()]))
-        entries = np.zeros((len(matrix.entries), len(averages), len(columns) + 1))
+        entries = np.zeros((len(matrix.entries), len(kernels.sources), len(columns) + 1))
         for values, entry in zip(entries, matrix.entries.values()):
             values[:, -1] = entry.constant
             for weight, axes in entry.terms:
                 values[:, np.searchsorted(columns, means[axes].columns)] += weight * means[axes].values
 
         rows = along(matrix, entries, inner, np.append(self._theta[columns], 1.0)).reshape(-1, len(columns) + 1)
-        places = self._curves.logarithms.from_logs(self._curves.box.from_unit(kernels.places(matrix.order)))
+        places = self._curves.logarithms.from_logs(self._curves.box.from_unit(kernels.places()))
 
         def where(line: int) -> dict[str, Any]:
             return dict(zip(self._curves.box.labels, places[line % len(places)].tolist()))
 
         return Contrasts(columns, rows[:, :-1], rows[:, -1], inequality.source, where)
 
-    def _kernels(self, region: np.ndarray, order: int, affordable: int) -> tuple[Kernels, np.ndarray, np.ndarray]:
-        """Kernels at rows that spread over the region, the basis's averages, and each kernel's row (-1 for none)."""
+    def _kernels(self, region: np.ndarray, order: int, affordable: int) -> Kernels:
+        """Kernels at rows that spread over the region. Inequalities share them where they can."""
         count = min(CENTRES_PER_FEATURE * region.shape[1], MOST_CENTRES, affordable)
         key = region.tobytes(), order, count
-        if key not in self._averaged:
+        if key not in self._known:
             chosen = _spread_out(np.clip(self._points, *region), count)
-            kernels = Kernels.around(self._points[chosen], *region)
-            sources = np.append(chosen, -1)[kernels.sources]
-            self._averaged[key] = kernels, kernels.averages(self._curves.basis, order), sources
-        return self._averaged[key]
+            self._known[key] = Kernels.around(self._points, chosen, region, order)
+        return self._known[key]
 
 
 def _steps(ordering: Ordering) -> Contrasts:

@@ -8,17 +8,14 @@ which peaks near the centre c. It vanishes at both ends to the order of the deri
 average depends only on the function's values, and not on the derivatives at the edges, which rows fix worst.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.legendre import leggauss
 
-from sosreg.polynomials import Basis
-
 SHARPNESSES = (4, 16, 64)  # from a third of the region to a tenth of it; one more kernel spans it all
-NODES = 64  # of Gauss's rule: nearly exact for a density of degree 68 times a basis of degree 44
+NODES = 100  # of Gauss's rule. Its weights are positive, so an average keeps a shape however inexact the rule is
 
 
 @lru_cache(maxsize=1)
@@ -36,36 +33,37 @@ class Kernels:
     centres: np.ndarray  # (kernels, features), from 0 to 1
     sharpnesses: np.ndarray
     sources: np.ndarray  # the point at which each is centred; -1 for none
+    order: int
+    _quadratures: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
-    def around(cls, points: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> "Kernels":
-        """Kernels of each sharpness, at each of the points, moved into the region."""
-        centres = np.clip((points - lower) / np.where(upper > lower, upper - lower, 1.0), 0.0, 1.0)
-        sources = np.tile(np.arange(len(points)), len(SHARPNESSES))
+    def around(cls, points: np.ndarray, chosen: np.ndarray, region: np.ndarray, order: int) -> "Kernels":
+        """Kernels of each sharpness at the chosen points, which are first moved into the region."""
+        lower, upper = region
+        sources = np.tile(chosen, len(SHARPNESSES))
+        centres = np.clip((points[sources] - lower) / np.where(upper > lower, upper - lower, 1.0), 0.0, 1.0)
         return cls(
             lower,
             upper,
-            np.vstack([np.full(len(lower), 0.5), centres[sources]]),
-            np.concatenate([[0], np.repeat(SHARPNESSES, len(points))]),
-            np.concatenate([[-1], sources]),
+            centres=np.vstack([np.full(len(lower), 0.5), centres]),
+            sharpnesses=np.concatenate([[0], np.repeat(SHARPNESSES, len(chosen))]),
+            sources=np.concatenate([[-1], sources]),
+            order=order,
         )
 
-    def places(self, order: int) -> np.ndarray:
+    def places(self) -> np.ndarray:
         """Each density's mean, in the unit box."""
         sharpnesses = self.sharpnesses[:, None]
-        shares = (1 + order + sharpnesses * self.centres) / (2 + 2 * order + sharpnesses)
+        shares = (1 + self.order + sharpnesses * self.centres) / (2 + 2 * self.order + sharpnesses)
         return np.asarray(self.lower + shares * (self.upper - self.lower))
 
-    def averages(self, basis: Basis, order: int) -> np.ndarray:
-        """The mean of each basis function under each density, of shape (kernels, size)."""
-        t, weights = _rule()
-        averages = np.ones((len(self.centres), basis.size))
-        for axis, powers in enumerate(basis.exponents.T):
+    def quadrature(self, axis: int) -> tuple[np.ndarray, np.ndarray]:
+        """Points along one feature, and each density's weights on them."""
+        if axis not in self._quadratures:
+            t, weights = _rule()
             rising = (self.sharpnesses * self.centres[:, axis])[:, None]
             falling = self.sharpnesses[:, None] - rising
-            densities = weights * np.exp((order + rising) * np.log(t) + (order + falling) * np.log1p(-t))
+            masses = weights * np.exp((self.order + rising) * np.log(t) + (self.order + falling) * np.log1p(-t))
             z = self.lower[axis] + t * (self.upper[axis] - self.lower[axis])
-            means = densities @ chebvander(z, powers.max()) / densities.sum(axis=1, keepdims=True)
-            used = np.flatnonzero(powers)
-            averages[:, used] *= means[:, powers[used]]
-        return averages
+            self._quadratures[axis] = z, masses / masses.sum(axis=1, keepdims=True)
+        return self._quadratures[axis]

@@ -23,7 +23,7 @@ SLACK = 1.0
 OUT_OF_REACH = 4.0  # a contrast that is raised by this much never gives the least statistic
 # At a truth on the shapes' boundary, smoothing rarely adds a breach. With all of its variance the test rejected 1% of
 # planes at a level of 5%, and with none 9%.
-SMOOTHING_SHARE = 0.5
+SMOOTHING_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ShapeTest:
     shape : str
         The shape that is broken worst.
     where : {feature: value}
-        The middle of the stretch over which it is, in the user's units; for ordered levels, the two that are out of order.
+        The middle of the stretch over which it is, in the user's units. For ordered levels, the two of them.
     """
 
     p_value: float
