@@ -30,7 +30,7 @@ def ranked(program: Program) -> tuple[list[str], float]:
     expected = SPLITTING_ITERATIONS * splitting_step
     if not program.has_signed_matrix:
         expected *= HARDER
-    if not program.objective.is_well_conditioned:
+    if not program.is_well_conditioned:
         expected *= HARDER
         # Among equally good fits, only the interior point method picks the same one every time.
         if newton <= REPEATABLE_SECONDS and not program.objective.is_determined:

@@ -21,12 +21,13 @@ class NewtonWork(NamedTuple):
 class SplittingWork(NamedTuple):
     families: float
     elements: float
-    factor_entries: float  # of the N x N system that each iteration solves
+    entries: float  # of the N x N factor and of the operators, which each iteration reads
 
 
 NEWTON_SECONDS = NewtonWork(families=4e-4, operations=3e-11, products=4e-9, elements=3e-7)
-SPLITTING_SECONDS = SplittingWork(families=1.3e-4, elements=3.3e-8, factor_entries=4e-10)
+SPLITTING_SECONDS = SplittingWork(families=1.3e-4, elements=3.3e-8, entries=4e-10)
 SCHUR_ENTRY = 100  # moving an entry of a Schur complement into place costs about as much as this many operations
+SPARSE_ENTRY = 4  # an operator's entry is read twice, with its index, and so counts as this many of a factor
 
 # Copies held at a solver's peak, in floats for each thing counted.
 NORMAL_COPIES = 8  # of an N x N matrix
@@ -58,7 +59,8 @@ def newton_work(program: Program) -> NewtonWork:
 
 def splitting_work(program: Program) -> SplittingWork:
     sizes = program.sizes
-    return SplittingWork(len(set(sizes)), sum(_elements(*cone) for cone in sizes), len(program.objective.q) ** 2)
+    entries = len(program.objective.q) ** 2 + SPARSE_ENTRY * sum(cone.n_nonzeros for cone in program.cones)
+    return SplittingWork(len(set(sizes)), sum(_elements(*cone) for cone in sizes), entries)
 
 
 def iteration_seconds(program: Program) -> tuple[float, float]:

@@ -19,6 +19,8 @@ import scipy.sparse as sp
 from sosreg.solvers.objective import PERFECT_QUANTILES, Quadratic, QuantileRows, relative
 from sosreg.symmetric import entries
 
+STRETCHED = 1e3  # an operator's entries stay under this while the variables are coefficients of order 1
+
 Item = TypeVar("Item")
 Matrix: TypeAlias = np.ndarray | sp.csr_array
 Progress = Callable[[int, float], object]  # called as a solver goes, with its iterations and its relative error
@@ -112,6 +114,10 @@ class Cone:
         """Whether it is a matrix with an offset, as for a Lipschitz bound, and not one that only has a sign."""
         return self.side > 1 and bool(self.offset.any())
 
+    @property
+    def n_nonzeros(self) -> int:
+        return int(np.count_nonzero(self.operator) if isinstance(self.operator, np.ndarray) else self.operator.nnz)
+
     @cached_property
     def touched(self) -> np.ndarray:
         """The places in x that the cone depends on."""
@@ -135,6 +141,12 @@ class Program:
     def has_signed_matrix(self) -> bool:
         """Whether a matrix only has a sign, as for convexity. It binds in many directions, which suits splitting."""
         return any(cone.side > 1 and not cone.is_offset_matrix for cone in self.cones)
+
+    @property
+    def is_well_conditioned(self) -> bool:
+        """Whether the rows see every direction well. A change of variables may have moved that from P to the cones."""
+        largest = max((abs(cone.operator).max() for cone in self.cones), default=0.0)
+        return bool(largest < STRETCHED) and self.objective.is_well_conditioned
 
     def families(self) -> list[list[int]]:
         """The cones' positions, grouped so that each group can share one batched call."""

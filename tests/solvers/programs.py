@@ -77,6 +77,14 @@ def quantile_regression(shape, n, degree, ridge=1e-4, levels=None, **options):
     return Program(penalty, tuple(shape(n, degree)), QuantileRows(design, y, np.full(len(y), 1 / len(y)), 0.8, levels))
 
 
+def whitened(program):
+    """The same program in variables whose P is I."""
+    objective = program.objective
+    W = np.linalg.inv(np.linalg.cholesky(objective.P)).T
+    cones = tuple(Cone(cone.space, cone.side, cone.operator @ W, cone.offset) for cone in program.cones)
+    return Program(Quadratic(np.eye(len(W)), objective.q @ W, objective.constant), cones)
+
+
 def optimum(program):
     objective, rows = program.objective, program.rows
     x = cp.Variable(len(objective.q))

@@ -56,6 +56,13 @@ def test_rows_that_leave_the_answer_open_get_the_repeatable_method_first():
     assert choice.ranked(regression(convex, 2, 4, n_rows=10))[0][0] == "interior_point"
 
 
+def test_a_change_of_variables_does_not_hide_ill_conditioned_rows():
+    plain = regression(convex, 6, 4, kind="heavy-tailed")
+    whitened = programs.whitened(plain)
+    assert whitened.objective.is_well_conditioned
+    assert choice.ranked(whitened)[0] == choice.ranked(plain)[0] == ["interior_point", "splitting"]
+
+
 @pytest.mark.usefixtures("splitting_seems_quicker")
 def test_a_budget_of_iterations_is_spent_on_one_solver():
     program = regression(convex, 2, 4)

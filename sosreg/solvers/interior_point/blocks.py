@@ -71,8 +71,8 @@ class Step(Protocol):
     def speed(self, is_predictor: bool) -> float:
         """The reciprocal of the longest length that stays inside; for a predictor, an estimate will do."""
 
-    def corrector(self, target: float) -> RightSide:
-        """The right side that aims at `target` for each barrier term, allowing for this step's product."""
+    def corrector(self, target: float, trust: float) -> RightSide:
+        """The right side that aims at `target` for each barrier term, allowing for `trust` times this step's product."""
 
     def refinement(self, dx: np.ndarray) -> RightSide:
         """The right side whose step is this one, made up for its rounding errors."""

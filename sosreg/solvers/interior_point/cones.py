@@ -150,11 +150,11 @@ class _Step:
         longest_row = max([np.vecdot(M, M).max() for M in differences]) ** 0.5
         return float(1 + longest_row) / 2
 
-    def corrector(self, target: float) -> _RightSide:
+    def corrector(self, target: float, trust: float) -> _RightSide:
         scaling = self.system.scaling
         centring = []  # C + Lambda
         for change, diagonal in zip(self.changes, scaling.diagonals):
-            missing = target * identity(diagonal.shape[-1]) - change[0] @ change[1]
+            missing = target * identity(diagonal.shape[-1]) - trust * change[0] @ change[1]
             centring.append((missing + missing.mT) / (diagonal + diagonal.mT))
         h = scaling.map.image(centring) - self.system.block.wanted
         return _RightSide(self.system, h, [M - Q for M, Q in zip(centring, scaling.Lambda)])

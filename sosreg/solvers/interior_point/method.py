@@ -24,6 +24,9 @@ STALL = 6  # iterations without progress before the method gives up
 SETTLED = 1e-12  # a residual below this is rounding
 FIRST_CAREFUL = 4  # before this iteration, a residual that stays is the start's doing and not rounding's
 HOPELESS = 100.0  # once rounding's share of the error is this many times the rest, more steps gain nothing
+# A predictor that cannot go this far has a second-order term that no real step will have. Allowing for it in full
+# would throw the iterate far out.
+TRUSTED_LENGTH = 0.5
 SLOWEST = 1e-9  # the speed of a step that never leaves the cones
 # A step goes this share of the way to the edge of the cones: the first after a short step, which is a sign of poor
 # centring, and the second after a full one.
@@ -67,6 +70,8 @@ def _descend(point: Iterate, tol: float, limit: int, progress: Progress | None) 
             progress(n_iter, point.error)
         if point.total < best.total or point.error <= tol:
             best, last_progress = point, n_iter
+        if point.total < before.total / 2:  # on the way back from a step that went wide
+            last_progress = n_iter
         # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
         residual = np.abs(point.residual).max()
         if SETTLED < residual < 0.9 * least_residual:
@@ -92,11 +97,13 @@ def _step(point: Iterate, careful: bool, extra_correctors: int) -> tuple[Iterate
     factor = cholesky(matrix)
 
     _, predictors = _direction(factor, [system.predictor() for system in systems], point.residual)
-    target = _target(point, predictors)
-    dx, steps = _direction(factor, [step.corrector(target) for step in predictors], point.residual)
+    predicted = min(_longest(predictors, is_predictor=True), 1.0)
+    target = _target(point, predictors, predicted)
+    trust = min(predicted / TRUSTED_LENGTH, 1.0)
+    dx, steps = _direction(factor, [step.corrector(target, trust) for step in predictors], point.residual)
     limit = _longest(steps, is_predictor=False)
     for _ in range(extra_correctors):
-        better_dx, better = _direction(factor, [step.corrector(target) for step in steps], point.residual)
+        better_dx, better = _direction(factor, [step.corrector(target, 1.0) for step in steps], point.residual)
         further = _longest(better, is_predictor=False)
         if further < limit:
             break
@@ -124,12 +131,11 @@ def _longest(steps: Sequence[Step], is_predictor: bool) -> float:
     return 1 / max([SLOWEST] + [step.speed(is_predictor) for step in steps])
 
 
-def _target(point: Iterate, predictors: Sequence[Step]) -> float:
+def _target(point: Iterate, predictors: Sequence[Step], length: float) -> float:
     """The gap to aim at, for each barrier term: the further the predictor gets, the less."""
     if not predictors:
         return 0.0
-    reach = min(_longest(predictors, is_predictor=True), 1.0)
-    left = 1 - reach + reach**2 * sum([step.product for step in predictors]) / point.gap
+    left = 1 - length + length**2 * sum([step.product for step in predictors]) / point.gap
     power = 3 if point.program.rows else 2  # Mehrotra's cube suits a linear program; cones need more centring
     return min(max(left, 0.0), 1.0) ** power * point.gap / sum([block.degree for block in point.blocks])
 

@@ -137,10 +137,10 @@ class _Step:
         block = self.system.block
         return -float(min((self.primal / block.primal).min(), (self.dual / block.dual).min()))
 
-    def corrector(self, target: float) -> _RightSide:
+    def corrector(self, target: float, trust: float) -> _RightSide:
         block = self.system.block
         shares = target * block.degree / 2 * block.rows.weights
-        return self.system.right_side((shares - self.primal * self.dual) / block.dual - block.primal)
+        return self.system.right_side((shares - trust * self.primal * self.dual) / block.dual - block.primal)
 
     def refinement(self, dx: np.ndarray) -> _RightSide:
         """These equations are solved by division, which leaves nothing to make up for."""

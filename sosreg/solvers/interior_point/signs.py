@@ -89,8 +89,8 @@ class _Step:
     def speed(self, is_predictor: bool) -> float:
         return -float(min((self.ds / self.block.s).min(), (self.dz / self.block.z).min()))
 
-    def corrector(self, target: float) -> _RightSide:
-        return self.block.right_side(target - self.block.s * self.block.z - self.ds * self.dz)
+    def corrector(self, target: float, trust: float) -> _RightSide:
+        return self.block.right_side(target - self.block.s * self.block.z - trust * self.ds * self.dz)
 
     def refinement(self, dx: np.ndarray) -> _RightSide:
         """These equations are solved by division, which leaves nothing to make up for."""

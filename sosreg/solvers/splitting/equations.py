@@ -18,6 +18,7 @@ from sosreg.solvers.splitting.margins import Margins
 from sosreg.solvers.splitting.metric import Metric
 from sosreg.solvers.splitting.tuning import TUNING
 
+DENSE_SHARE = 0.3  # an L this full, as after a change of variables, is multiplied as a dense matrix
 CHUNK_ENTRIES = 2**18  # of the dense part of the curvature that is formed at a time
 
 
@@ -79,9 +80,12 @@ class Equations:
         identity[self.layout.diagonal] = 1.0
         self._identity_image = self._image(identity)
 
-    def _plain_curvature(self, metrics: list[Metric]) -> sp.csr_array:
+    def _plain_curvature(self, metrics: list[Metric]) -> Matrix:
         weights = [(metric.D[:, 0, 0] ** -4).repeat(metric.family.weights.size) for metric in metrics]
-        return self.transposed @ _scale_rows(self._whitened, np.concatenate(weights))
+        weighted = _scale_rows(self._whitened, np.concatenate(weights))
+        if self.L.nnz > DENSE_SHARE * np.prod(self.L.shape):
+            return self.transposed.toarray() @ weighted.toarray()
+        return self.transposed @ weighted
 
     def _adapted_curvature(self, metrics: list[Metric]) -> np.ndarray:
         n_equations, N = self.L.shape

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.optimize import nnls
 
 from sosreg.solvers import interior_point
 from sosreg.solvers.interior_point import method, starts
@@ -12,6 +13,7 @@ from sosreg.solvers.interior_point.coupling import LocalCoupling
 from sosreg.solvers.levels import Levels
 from sosreg.solvers.objective import Quadratic
 from sosreg.solvers.program import Cone, Program, Settings
+from sosreg.sos.spaces import putinar_space
 from tests.solvers import programs
 from tests.solvers.programs import convex, increasing, quantile_regression, regression
 
@@ -172,3 +174,59 @@ def test_steps_that_lead_nowhere_end_early_with_the_best_iterate(monkeypatch):
     solution = solve(program)
     assert solution.n_iter == 3 + method.STALL
     np.testing.assert_array_equal(solution.x, third.x)
+
+
+def with_identity_added(program, multiple):
+    (cone,) = program.cones
+    offset = multiple * np.outer([1, 0, 1], np.eye(1, cone.space.size)).ravel()
+    return replace(program, cones=(replace(cone, offset=offset),))
+
+
+def test_tiny_programs_with_one_number_a_cone_match_nnls():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        n = rng.integers(1, 5)
+        design, y = rng.normal(size=(n + 2, n)) * rng.uniform(0.2, 1, n), rng.normal(size=n + 2)
+        cones = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(n))
+        program = Program(programs.least_squares(design, y), cones)
+        solution = solve(program)
+        assert solution.converged and solution.n_iter <= 10
+        assert program.value(solution.x) == pytest.approx(program.value(nnls(design, y)[0]), rel=2e-6)
+
+
+@pytest.mark.parametrize("is_damped", [True, False])
+def test_a_short_predictor_does_not_throw_the_iterate_out_for_good(monkeypatch, is_damped):
+    P = np.array([[1, -0.5, -0.383], [-0.5, 1, 0.228], [-0.383, 0.228, 0.554]])
+    cones = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(3)[1:])
+    if not is_damped:
+        monkeypatch.setattr(method, "TRUSTED_LENGTH", 1e-9)
+    solution = solve(Program(Quadratic(P, np.array([0, -1.5, 0.1]), 5.0), cones))
+    assert solution.converged
+    assert (solution.n_iter <= 10) == is_damped
+
+
+def test_an_optimum_far_off_is_reached_though_the_gap_grows_at_first():
+    assert solve(with_identity_added(regression(convex, 2, 4), -1e6)).converged
+
+
+@pytest.mark.parametrize(("kind", "tol"), [("uniform", 1e-10), ("collinear", 1e-6)])
+def test_careful_steps_go_on_where_rounding_stops_the_quick_ones(monkeypatch, kind, tol):
+    program = regression(convex, 2, 6, kind=kind)
+    assert solve(program, tol=tol).converged
+    monkeypatch.setattr(method, "FIRST_CAREFUL", np.inf)
+    assert not solve(program, tol=tol).converged
+
+
+def test_the_method_stops_once_only_rounding_is_left(monkeypatch):
+    program = regression(increasing, 2, 8)
+    solution = solve(program, tol=1e-15)
+    assert program.relative_gap(program.value(solution.x), solution.bound) < 1e-7
+    monkeypatch.setattr(method, "HOPELESS", np.inf)
+    assert solution.n_iter < solve(program, tol=1e-15).n_iter
+
+
+def test_the_dual_stays_the_adjoint_of_multipliers_that_fall_to_zero():
+    (block,) = solve(with_identity_added(regression(convex, 2, 4), 100), tol=1e-14).warm_start.point.blocks
+    scaling, padding = block.scaling, block.equations.group.padding
+    for S, R, unused, Lambda in zip(scaling.map.adjoint(block.y), scaling.R, padding, scaling.Lambda):
+        np.testing.assert_allclose(S + R.mT @ unused @ R, Lambda, rtol=0, atol=1e-9 * Lambda.max())

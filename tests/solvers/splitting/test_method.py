@@ -63,6 +63,12 @@ def test_the_bound_never_lies_above_the_optimum(shape, n, degree, kind, seed):
         assert solution.n_iter <= max_iter
 
 
+def test_dense_operators_give_the_same_optimum():
+    program = regression(convex, 3, 4)
+    whitened = programs.whitened(program)
+    assert whitened.value(solve(whitened).x) == pytest.approx(program.value(solve(program).x), rel=1e-4)
+
+
 def test_prices_equal_those_of_the_interior_point_method():
     program = regression(convex_and_increasing, 2, 4)
     exact = interior_point.solve(program, Settings()).prices
