@@ -10,7 +10,7 @@ One visit is exact for a single block. With several, this is expectation propaga
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -95,9 +95,21 @@ class Posterior:
         self._averages: dict[float, Average] = {}
         self._mixtures: dict[int, Mixture] = {}
         self._last: dict[int, tuple[_Alone, np.ndarray]] = {}  # each block's problem, and the spread of its fits
+        self.weigh(equations.noise)
+
+    def weigh(self, noise: float | None) -> None:
+        """Find the probabilities for this noise, or with None for an unknown one."""
+        self.equations = replace(self.equations, noise=noise)
+        self._averages.clear()
         for _ in range(SWEEPS if len(self._blocks) > 1 else 1):
             for j in range(len(self._blocks)):
                 self._choose(j)
+
+    def apparent_noise(self, covariance: np.ndarray) -> float:
+        """The noise at which independent rows would make the blocks' fit vary as much as this covariance does."""
+        smoothing = self._M @ self._G
+        unit = float(np.vdot(smoothing, smoothing.T))
+        return float(np.vdot(covariance, self._G)) / unit if unit > 0 else 0.0
 
     def average(self, relaxation: float = 1.0) -> Average:
         """The averaged fit, with every penalty divided by `relaxation`."""
@@ -111,8 +123,7 @@ class Posterior:
         for j, block in enumerate(self._blocks):
             alone, spread = self._last[j]
             if relaxation != 1:
-                if len(self._blocks) > 1:  # the blocks before it have changed what this one faces
-                    alone = self._isolate(block, M)
+                alone = self._isolate(j, M)
                 own, spread = self._mixtures[j].relaxed(relaxation).average(alone.spectra, alone.b)
                 _replace(M, block, alone.A, own)
             followers.append(alone.A)
@@ -142,7 +153,10 @@ class Posterior:
         M[np.ix_(columns, columns)] = R @ (R @ np.linalg.inv(whitened)).T
         return M
 
-    def _isolate(self, block: Block, M: np.ndarray) -> _Alone:
+    def _isolate(self, j: int, M: np.ndarray) -> _Alone:
+        if len(self._blocks) == 1 and self._last:  # no other block can have changed what it faces
+            return self._last[j][0]
+        block = self._blocks[j]
         own = block.columns
         A = np.zeros((len(M), len(own)))
         if len(self._blocks) > 1:
@@ -156,7 +170,7 @@ class Posterior:
     def _choose(self, j: int) -> None:
         """Weigh block j's priors and penalties, given the other blocks'."""
         block = self._blocks[j]
-        alone = self._isolate(block, self._M)
+        alone = self._isolate(j, self._M)
         by_block = alone.b @ self._M[np.ix_(block.columns, block.columns)] @ alone.b
         by_others = self._by_free + self._b @ self._M @ self._b - by_block
         log_likelihood = partial(self.equations.log_likelihood, by_others=by_others, n_free=self.n_free)

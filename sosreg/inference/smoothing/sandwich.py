@@ -26,7 +26,7 @@ NEIGHBOURS = 10  # a row's own residual counts for half where the fit rests on t
 
 
 class Sandwich:
-    """Without `expected`, the rows' expected squared scores, it only leaves clusters out and has no covariance.
+    """`expected` holds the rows' expected squared scores. Without it or clusters, the covariance is left at 0.
 
     Attributes
     ----------

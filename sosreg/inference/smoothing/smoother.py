@@ -24,6 +24,7 @@ from sosreg.limits import require_memory
 MOST_STEPS = 8  # only separable classes need more, and they never settle
 MOST_HALVINGS = 20
 SETTLED = 0.25  # a step that moves eta by less than this many standard errors, in the mean, is the last
+CLUSTER_ROUNDS = 2  # the first starts from a fit that follows the clusters, and so overstates their noise
 FEWEST_DEGREES_OF_FREEDOM = 1.0
 
 
@@ -61,6 +62,19 @@ class Smoother:
                 f"The {len(sample)} rows are too few to tell the noise from a plane and the controls, which take "
                 f"{len(sample) - spare:.0f} numbers. Add rows, or drop columns."
             )
+        self._cluster_noise = 0.0 if sample.clusters is None else self._allow_for_clusters()
+
+    def _allow_for_clusters(self) -> float:
+        """Weigh the penalties again, if clusters make the fit noisier than independent rows would. Return that noise.
+
+        Otherwise the fit would follow each cluster's own shock, as if many rows had confirmed it.
+        """
+        for _ in range(CLUSTER_ROUNDS):
+            sandwich = Sandwich(self.problem, self.posterior.average().M, expected=None)
+            least = self._noise_at(sandwich.eta, self._spare(sandwich))
+            noise = max(self.posterior.apparent_noise(sandwich.covariance), least)
+            self.posterior.weigh(noise)
+        return noise
 
     def fit(self, relaxation: float, expected: np.ndarray | None = None) -> Fit:
         """The fit with every penalty divided by `relaxation`, which trades bias for variance.
@@ -73,8 +87,8 @@ class Smoother:
         average = self.posterior.average(relaxation)
         M, G = average.M, problem.equations.G
         sandwich = Sandwich(problem, M, expected)
-        spare = max(problem.equations.count - sandwich.leverages.sum(), FEWEST_DEGREES_OF_FREEDOM)
-        noise = self._noise_at(sandwich.eta, spare)
+        spare = self._spare(sandwich)
+        noise = max(self._noise_at(sandwich.eta, spare), self._cluster_noise)
         # Rows without noise leave residuals that understate the rounding of theta itself.
         rounding = ROUNDING * (sample.start.var() + ROUNDING * problem.origin**2) * problem.weights.mean() * M
         smoothing = noise * (M - M @ G @ M) + average.selection + rounding
@@ -82,6 +96,10 @@ class Smoother:
             spare = min(spare, sample.clusters.max())
         theta = M @ problem.equations.b
         return Fit(theta, sandwich.covariance, smoothing, float(spare), level_noise(problem, sandwich.eta, expected))
+
+    def _spare(self, sandwich: Sandwich) -> float:
+        """The residuals' degrees of freedom."""
+        return max(self.problem.equations.count - float(sandwich.leverages.sum()), FEWEST_DEGREES_OF_FREEDOM)
 
     def _noise_at(self, eta: np.ndarray, spare: float) -> float:
         return _noise(self.sample, self.problem.scores(eta, slice(None)), self.problem.weights, spare)

@@ -1,6 +1,6 @@
 """The contrasts of a list of shapes, for one model and its rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -69,12 +69,27 @@ class Hypothesis:
                 values[:, np.searchsorted(columns, means[axes].columns)] += weight * means[axes].values
 
         rows = along(matrix, entries, inner, np.append(self._theta[columns], 1.0)).reshape(-1, len(columns) + 1)
-        places = self._curves.logarithms.from_logs(self._curves.box.from_unit(kernels.places()))
+        where = self._locator(kernels, inequality, columns)
+        return Contrasts(columns, rows[:, :-1], rows[:, -1], inequality.source, where)
+
+    def _locator(
+        self, kernels: Kernels, inequality: Inequality, columns: np.ndarray
+    ) -> Callable[[int], dict[str, Any]]:
+        """The place of each contrast, in the features that it depends on."""
+        curves = self._curves
+        places = curves.logarithms.from_logs(curves.box.from_unit(kernels.places()))
+        matters = np.zeros(curves.box.n_features, dtype=bool)
+        matters[list(inequality.features)] = True
+        for family in self._subject.families:
+            own = columns[(family.start <= columns) & (columns < family.stop)]
+            matters |= family.basis.exponents[own - family.start].any(axis=0)
 
         def where(line: int) -> dict[str, Any]:
-            return dict(zip(self._curves.box.labels, places[line % len(places)].tolist()))
+            return {
+                curves.box.labels[axis]: float(places[line % len(places), axis]) for axis in np.flatnonzero(matters)
+            }
 
-        return Contrasts(columns, rows[:, :-1], rows[:, -1], inequality.source, where)
+        return where
 
     def _kernels(self, region: np.ndarray, order: int, affordable: int) -> Kernels:
         """Kernels at rows that spread over the region. Inequalities share them where they can."""
