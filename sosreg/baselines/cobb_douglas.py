@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import nnls
 
 from sosreg.baselines.base import Baseline
+from sosreg.polynomials import Box
+from sosreg.regression.tables.matching import read_rows
 
 
 class CobbDouglas(Baseline):
@@ -24,10 +26,13 @@ class CobbDouglas(Baseline):
         The exponents b, which are the output elasticities.
     intercept_ : float
         The logarithm of a.
+    box_ : Box
+        The range of the rows, within which `ProductionFunction` chooses inputs.
     """
 
     coef_: np.ndarray
     intercept_: float
+    box_: Box
 
     def __init__(self, constrained: bool = True) -> None:
         self.constrained = constrained
@@ -41,10 +46,25 @@ class CobbDouglas(Baseline):
         centered = np.sqrt(weights)[:, None] * (moves - weights @ moves)
         A, b = centered[:, :-1], centered[:, -1]
         exponents = _on_simplex(A, b) if self.constrained else np.linalg.lstsq(A, b)[0]
-        return {"coef_": exponents, "intercept_": float(weights @ (logs[:, -1] - logs[:, :-1] @ exponents))}
+        intercept = float(weights @ (logs[:, -1] - logs[:, :-1] @ exponents))
+        return {"coef_": exponents, "intercept_": intercept, "box_": Box(X.min(axis=0), X.max(axis=0), labels)}
 
     def _predict(self, X: np.ndarray, labels: list[str]) -> np.ndarray:
         return np.exp(self.intercept_ + _logarithms(X, labels) @ self.coef_)
+
+    def gradient(self, X: Any) -> np.ndarray:
+        """First derivatives of `predict`, of shape (n_rows, n_features)."""
+        return self.predict(X)[:, None] * self.coef_ / self._inputs(X)
+
+    def hessian(self, X: Any) -> np.ndarray:
+        """Second derivatives of `predict`, of shape (n_rows, n_features, n_features)."""
+        output = self.predict(X)
+        x = self._inputs(X)
+        in_logarithms = np.outer(self.coef_, self.coef_) - np.diag(self.coef_)
+        return output[:, None, None] * in_logarithms / (x[:, :, None] * x[:, None, :])
+
+    def _inputs(self, X: Any) -> np.ndarray:
+        return read_rows(self, self._columns, X).block(slice(None))
 
 
 def _logarithms(rows: np.ndarray, labels: list[str]) -> np.ndarray:

@@ -9,9 +9,10 @@ from sosreg.baselines.planes import SlopeLimits, fit_planes
 from sosreg.limits import require_memory
 from sosreg.polynomials import Box
 from sosreg.polynomials.chebyshev import chunks
-from sosreg.shapes import as_shapes, inequalities
+from sosreg.shapes import CurvatureBound, NormBound, SlopeBound, as_shapes, inequalities
 
 BYTES_PER_PAIR = 64  # a few tables over all pairs of rows, and the solver's factor, which can fill in as much
+ROUNDING = 1e-12  # a slope bound that only touches a Lipschitz bound is not at odds with it
 
 
 class ConvexLeastSquares(Baseline):
@@ -62,8 +63,10 @@ class ConvexLeastSquares(Baseline):
         spread = np.sqrt(w @ (means - center) ** 2) or 1.0
         box = Box(points.min(axis=0), points.max(axis=0), labels)
         sign, limits = _read_shapes(self.shape, box, box.scale / spread)
-        t, s, rounds = fit_planes(box.to_unit(points), sign * (means - center) / spread, w, limits)
-        values, slopes = y[0] + center + sign * spread * t, sign * spread * s / box.scale
+        standardised = sign * (means - center) / spread
+        t, s, rounds = fit_planes(box.to_unit(points), standardised, w, limits)
+        values = y[0] + center + sign * spread * t
+        slopes = sign * spread * s / box.scale
         return {"points_": points, "values_": values, "slopes_": slopes, "convex_": sign > 0, "n_iter_": rounds}
 
     def _predict(self, X: np.ndarray, labels: list[str]) -> np.ndarray:
@@ -76,20 +79,23 @@ class ConvexLeastSquares(Baseline):
 
 def _read_shapes(shape: Any, box: Box, unit: np.ndarray) -> tuple[int, SlopeLimits]:
     """The sign that makes the fit convex, and the limits on the slopes of that convex fit times `unit`."""
-    n, shapes = box.n_features, as_shapes(shape)
-    signs, balls = set(), []
+    n = box.n_features
+    shapes = as_shapes(shape)
+    signs = set()
+    balls = []
     lower, upper = np.full(n, -np.inf), np.full(n, np.inf)
     for one in shapes:
+        if one.within:
+            raise ValueError(f"ConvexLeastSquares keeps its shapes everywhere; remove `within` from {one!r}.")
         for rule in inequalities((one,), box):
-            features, ends = list(rule.features), (rule.lower, rule.upper)
-            if one.within:
-                raise ValueError(f"ConvexLeastSquares keeps its shapes everywhere; remove `within` from {one!r}.")
-            if rule.kind == "curvature" and len(features) == n and ends in [(0, np.inf), (-np.inf, 0)]:
+            features = list(rule.features)
+            is_one_sign = rule.is_sign and len(rule.signs()) == 1
+            if isinstance(rule, CurvatureBound) and is_one_sign and len(features) == n:
                 signs.add(1 if rule.lower == 0 else -1)
-            elif rule.kind == "slope":
+            elif isinstance(rule, SlopeBound):
                 lower[features] = np.maximum(lower[features], rule.lower)
                 upper[features] = np.minimum(upper[features], rule.upper)
-            elif rule.kind == "norm":
+            elif isinstance(rule, NormBound):
                 balls.append(np.isin(np.arange(n), features) / (unit * rule.upper))
             else:
                 raise ValueError(
@@ -101,6 +107,7 @@ def _read_shapes(shape: Any, box: Box, unit: np.ndarray) -> tuple[int, SlopeLimi
     sign = signs.pop()
     low, high = (lower, upper) if sign > 0 else (-upper, -lower)
     limits = SlopeLimits(low * unit, high * unit, np.reshape(balls, (-1, n)))
-    if (low > high).any() or limits.excess(np.clip(0.0, limits.lower, limits.upper)) > 1 + 1e-12:
+    flattest = np.clip(0.0, limits.lower, limits.upper)
+    if (low > high).any() or limits.excess(flattest) > 1 + ROUNDING:
         raise ValueError(f"No function has all of the shapes {list(shapes)}; loosen the bounds on its slopes.")
     return sign, limits

@@ -52,7 +52,9 @@ def fit_planes(Z: np.ndarray, y: np.ndarray, w: np.ndarray, limits: SlopeLimits)
         heights = (t - (s * Z).sum(axis=1))[:, None] + s @ Z.T  # of plane i at row j
         violations = np.where(pairs, 0.0, heights - t)
         if violations.max() <= VIOLATION:
-            return heights.max(axis=0), _flattest(Z, heights.max(axis=0), s[heights.argmax(axis=0)], limits), rounds
+            values = heights.max(axis=0)
+            supporting = s[heights.argmax(axis=0)]
+            return values, _flattest(Z, values, supporting, limits), rounds
         worst = np.argpartition(-violations, count - 1)[:, :count]
         pairs[rows, worst] |= violations[rows, worst] > VIOLATION
 
@@ -65,10 +67,10 @@ def _solve(
 
     n_rows, n = Z.shape
     t, s = cp.Variable(n_rows), cp.Variable((n_rows, n))
-    steps = sp.csr_array(
-        ((Z[j] - Z[i]).ravel(), (np.repeat(np.arange(len(i)), n), (n * i[:, None] + np.arange(n)).ravel())),
-        shape=(len(i), n_rows * n),
-    )
+    # Row k of `steps` takes s_i' (z_j - z_i) for pair k, from the slopes laid end to end.
+    pair_of_entry = np.repeat(np.arange(len(i)), n)
+    slope_of_entry = (n * i[:, None] + np.arange(n)).ravel()
+    steps = sp.csr_array(((Z[j] - Z[i]).ravel(), (pair_of_entry, slope_of_entry)), shape=(len(i), n_rows * n))
     constraints = [t[j] - t[i] >= steps @ cp.vec(s, order="C")] if len(i) else []
     constraints += [s[:, k] >= low for k, low in enumerate(limits.lower) if np.isfinite(low)]
     constraints += [s[:, k] <= high for k, high in enumerate(limits.upper) if np.isfinite(high)]
@@ -90,11 +92,13 @@ def _flattest(Z: np.ndarray, t: np.ndarray, slopes: np.ndarray, limits: SlopeLim
     n = Z.shape[1]
     walls = np.column_stack([np.vstack([np.eye(n), -np.eye(n)]), np.concatenate([limits.upper, -limits.lower])])
     walls = walls[np.isfinite(walls[:, -1])]
-    goal, least = np.eye(n + 1)[-1], slopes.copy()
+    goal = np.eye(n + 1)[-1]
+    least = slopes.copy()
     for i in range(len(Z)):
         unit = max(float(np.linalg.norm(slopes[i])), 1.0)  # the answer is no longer than this
         system = -np.vstack([np.column_stack([Z - Z[i], t - t[i] + SLACK]), walls]).T
         system[-1] /= unit
         residual = system @ nnls(system, goal)[0] - goal
         least[i] = -unit * residual[:-1] / residual[-1]
-    return limits.enforce(np.where(limits.excess(least)[:, None] > 1, slopes, least))
+    is_too_long = limits.excess(least) > 1
+    return limits.enforce(np.where(is_too_long[:, None], slopes, least))

@@ -1,24 +1,45 @@
 """Where a picture cuts through a model, and how far it reaches."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from sosreg.polynomials import Box
+from sosreg.polynomials import Box, Logarithms
 from sosreg.polynomials.box import Feature
-from sosreg.production.section import Section, by_position, column, column_labels
+from sosreg.regression.tables.containers import as_table
+from sosreg.sections import Fitted, Section, column
 
 MOST_POINTS = 2000  # more dots hide the curve and swell the file
 
 
-def typical_row(model: Any, X: Any, at: Mapping[Feature, Any] | None) -> dict[int, Any]:
-    """Each column's value in `at`, or else its median in X; for a fixed effect, the level of median intercept."""
-    model.predict(X[:1])  # the model's own check of the columns
-    labels, row = column_labels(model), by_position(model, at)
-    for position, intercepts in by_position(model, model.fixed_effects_).items():
-        row.setdefault(position, sorted(intercepts, key=intercepts.get)[len(intercepts) // 2])
-    return {i: row[i] if i in row else np.median(column(X, i).astype(float)) for i in range(len(labels))}
+def typical_row(fitted: Fitted, X: Any, at: Mapping[Feature, Any] | None) -> dict[int, Any]:
+    """Each column's value in `at`, or else a central one.
+
+    That is its median in X; for a fixed effect, the level of median intercept; for other labels, the most frequent.
+    """
+    import pandas as pd
+
+    row = fitted.by_position(at)
+    _require_columns(fitted, X)
+    for position, intercepts in fitted.by_position(getattr(fitted.model, "fixed_effects_", None)).items():
+        ranked = sorted(intercepts, key=intercepts.get)
+        row.setdefault(position, ranked[len(ranked) // 2])
+    for position in set(range(fitted.columns.count)) - set(row):
+        values = pd.Series(column(X, position))
+        if position in fitted.features or position in fitted.columns.linear:
+            row[position] = pd.to_numeric(values).median()
+        else:
+            row[position] = values.mode(dropna=False).iloc[0]
+    return row
+
+
+def _require_columns(fitted: Fitted, X: Any) -> None:
+    table = as_table(X, keep_objects=True)
+    fitted.columns.require_same(table)
+    if table.shape[1] != fitted.columns.count:
+        raise ValueError(f"X has {table.shape[1]} columns, but the model needs {fitted.columns.count}.")
 
 
 def shown_rows(n_rows: int) -> np.ndarray:
@@ -28,25 +49,32 @@ def shown_rows(n_rows: int) -> np.ndarray:
 
 def coordinates(X: Any, columns: list[int]) -> np.ndarray:
     """The drawn rows' values in some columns."""
-    return np.column_stack([column(X, i)[shown_rows(len(X))] for i in columns]).astype(float)
+    shown = shown_rows(len(X))
+    return np.column_stack([column(X, position)[shown] for position in columns]).astype(float)
 
 
 def window(section: Section, points: np.ndarray, margin: float) -> Box:
     """The box with a margin, stretched to hold the points; the box alone if the model does not answer out there."""
     if not 0 <= margin < np.inf:
         raise ValueError(f"margin must be a share of the box's width, 0 or more; got {margin!r}.")
-    box = section.box
-    room = margin * (box.upper - box.lower)
+    box, logarithms = section.box, section.logarithms
+    drawn = logarithms.box(box)
+    room = margin * (drawn.upper - drawn.lower)
+    lower, upper = logarithms.from_logs(np.array([drawn.lower - room, drawn.upper + room]))
     # A quantity that is never negative in the box is not drawn below zero.
-    lower = np.maximum(box.lower - room, np.where(box.lower >= 0, 0.0, -np.inf))
-    wide = Box(np.minimum(lower, points.min(axis=0)), np.maximum(box.upper + room, points.max(axis=0)), box.names)
+    lower = np.where(box.lower >= 0, np.maximum(lower, 0.0), lower)
+    held = np.vstack([box.lower, box.upper, points, *([lower, upper] if margin else [])])
+    wide = Box(np.nanmin(held, axis=0), np.nanmax(held, axis=0), box.names)
     try:
-        section(grid(wide, 2))
+        section(np.array(list(product(*zip(wide.lower, wide.upper)))))
     except ValueError:
         return box
     return wide
 
 
-def grid(box: Box, size: int) -> np.ndarray:
-    """Evenly spaced points, of shape (size ** n_features, n_features); the first feature varies fastest."""
-    return np.column_stack([axis.ravel() for axis in np.meshgrid(*np.linspace(box.lower, box.upper, size).T)])
+def grid(box: Box, logarithms: Logarithms, size: int) -> np.ndarray:
+    """Points evenly spaced as drawn, of shape (size ** n_features, n_features); the first feature varies fastest."""
+    drawn = logarithms.box(box)
+    sides = box.clip(logarithms.from_logs(np.linspace(drawn.lower, drawn.upper, size)))
+    sides[[0, -1]] = box.lower, box.upper  # free of the logarithms' rounding
+    return np.column_stack([axis.ravel() for axis in np.meshgrid(*sides.T)])

@@ -8,15 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosreg.polynomials.box import Feature, require_finite
-from sosreg.production.plans import Plan, Planner
-from sosreg.production.section import Section, box_positions, by_position, column, column_labels, polynomial_columns
+from sosreg.polynomials.box import Feature
+from sosreg.production.margins import Margins, ratio, table
+from sosreg.production.plans.plan import Plan
+from sosreg.production.plans.search import cheapest, most_profitable
+from sosreg.production.plans.technology import Technology
 from sosreg.production.substitution import KINDS
+from sosreg.regression.tables.numbers import read_vector
+from sosreg.sections import Fitted, Section
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FLAT = 1e-6  # a slope that moves output by less than this share of its range, across the box, is the solver's zero
+EDGE = 1e-9  # in half widths of the polynomial's box: an input this near an end is on it
 
 Prices = Mapping[Feature, float] | ArrayLike
 
@@ -30,7 +34,8 @@ class ProductionFunction:
 
     Parameters
     ----------
-    model : fitted SOSRegressor or SOSRegressorCV
+    model : fitted SOSRegressor, SOSRegressorCV, SOSAdditiveRegressor or CobbDouglas
+        In levels or in logarithms; all results are in your units.
     inputs : list of column names or positions, optional
         The factors of production. By default they are all features of the polynomial; leave out one that is no
         input, such as the year, or that is fixed in the short run.
@@ -38,23 +43,23 @@ class ProductionFunction:
 
     def __init__(self, model: Any, inputs: Iterable[Feature] | None = None) -> None:
         self.model = model
-        self._columns = polynomial_columns(model, inputs)
-        self.inputs = [column_labels(model)[i] for i in self._columns]
+        self._fitted = Fitted.of(model).require_single()
+        self._margins = Margins(self._fitted, self._fitted.choose(inputs))
+        self.inputs = self._margins.labels
 
     def __repr__(self) -> str:
         return f"ProductionFunction({self.model!r}, inputs={self.inputs})"
 
     def marginal_products(self, X: Any) -> "pd.DataFrame":
         """The output gained from one more unit of each input, ``f_i``."""
-        return _table(self._slopes(X), X, self.inputs)
+        return table(self._margins.slopes(X), X, self.inputs)
 
     def output_elasticities(self, X: Any) -> "pd.DataFrame":
         """The percent of output gained from one percent more of each input, ``x_i f_i / f``.
 
         It is NaN where output is not positive, or the input negative.
         """
-        output, x = self.model.predict(X)[:, None], self._quantities(X)
-        return _table(_ratio(x * self._slopes(X), output, (output > 0) & (x >= 0)), X, self.inputs)
+        return table(self._margins.elasticities(X), X, self.inputs)
 
     def returns_to_scale(self, X: Any) -> "pd.Series":
         """The sum of the output elasticities: above 1 for increasing returns, below 1 for decreasing ones."""
@@ -66,9 +71,9 @@ class ProductionFunction:
         Column (i, j) is ``f_i / f_j``: the units of j that one more unit of i saves at the same output. It is NaN
         where the marginal product of j is zero.
         """
-        slopes = self._slopes(X)
-        rates = _ratio(slopes[:, :, None], slopes[:, None, :], slopes[:, None, :] != 0)
-        return self._pairs(rates, X, ordered=True)
+        slopes = self._margins.slopes(X)
+        rates = ratio(slopes[:, :, None], slopes[:, None, :], defined=slopes[:, None, :] != 0)
+        return self._margins.pair_table(rates, X, permutations(range(len(self.inputs)), 2))
 
     def substitution_elasticities(self, X: Any, kind: str = "direct") -> "pd.DataFrame":
         """Elasticities of substitution, with a column (i, j) for each pair of inputs.
@@ -86,36 +91,42 @@ class ProductionFunction:
         """
         if kind not in KINDS:
             raise ValueError(f"Unknown kind {kind!r}; choose from {list(KINDS)}.")
-        slopes, x = self._slopes(X), self._quantities(X)
+        slopes = self._margins.slopes(X)
+        x = self._margins.quantities(X)
         usable = (x > 0) & (slopes > 0)
         if kind != "direct":
             usable &= usable.all(axis=1, keepdims=True)
         g = np.where(usable, x * slopes, 1.0)
-        H = self.model.hessian(X)[:, self._columns][:, :, self._columns] * x[:, :, None] * x[:, None, :]
+        H = self._margins.curvatures(X) * x[:, :, None] * x[:, None, :]
         total = g.sum(axis=1, keepdims=True)
         values = KINDS[kind](g / total, H / total[:, :, None])
-        return self._pairs(np.where(usable[:, :, None] & usable[:, None, :], values, np.nan), X, kind == "morishima")
+        values = np.where(usable[:, :, None] & usable[:, None, :], values, np.nan)
+        pairs = permutations if kind == "morishima" else combinations
+        return self._margins.pair_table(values, X, pairs(range(len(self.inputs)), 2))
 
     def efficiency(self, X: Any, y: ArrayLike) -> "pd.Series":
         """Observed output over the frontier's, for a model fitted with ``loss="quantile"``.
 
         A row above the frontier scores over 1. The score is NaN where the frontier is not positive.
         """
-        if self.model.loss != "quantile":
+        if getattr(self.model, "loss", None) != "quantile":
             raise ValueError(
-                f"Efficiency is measured against a frontier, but this model has loss={self.model.loss!r}. "
-                "Fit it with loss='quantile' and a high quantile, such as 0.9."
+                "Efficiency is measured against a frontier, but this model is not fitted to a quantile. "
+                "Fit an SOSRegressor with loss='quantile' and a high quantile, such as 0.9."
             )
-        frontier, output = self.model.predict(X), np.asarray(y, dtype=float)
-        if output.shape != frontier.shape:
-            raise ValueError(f"y needs one output for each of the {len(frontier)} rows; got shape {output.shape}.")
-        require_finite(output[:, None], ["y"])
-        return _table(_ratio(output, frontier, frontier > 0), X, ["efficiency"])["efficiency"]
+        frontier = self.model.predict(X)
+        if np.shape(y) != frontier.shape:
+            raise ValueError(f"y needs one output for each of the {len(frontier)} rows; got shape {np.shape(y)}.")
+        output = read_vector(y, "y", len(frontier))
+        return table(ratio(output, frontier, defined=frontier > 0), X, ["efficiency"])["efficiency"]
 
     def maximize_profit(
         self, prices: Prices, output_price: float = 1.0, given: Mapping[Feature, Any] | None = None
     ) -> Plan:
-        """The inputs of greatest profit in the model's box. The model must be concave in them.
+        """The inputs of greatest profit in the model's box: the global optimum.
+
+        The model must be concave in the inputs, or have ``Concave(power=)``, or be a Cobb-Douglas function. Under
+        increasing returns the optimum is usually on the box's edge.
 
         Parameters
         ----------
@@ -130,12 +141,15 @@ class ProductionFunction:
         """
         if not isinstance(output_price, Real) or not 0 < float(output_price) < np.inf:
             raise ValueError(f"output_price must be a positive number; got {output_price!r}.")
-        section, w = self._concave_section(given), self._prices(prices)
-        planner = Planner(section)
-        return self._plan(section, planner.inputs(planner.most_profitable(w / output_price)), w, output_price)
+        section = self._section(given)
+        w = self._prices(prices)
+        x = most_profitable(Technology(section), w / output_price)
+        return self._plan(section, x, w, output_price)
 
     def minimize_cost(self, prices: Prices, output: float, given: Mapping[Feature, Any] | None = None) -> Plan:
-        """The cheapest inputs in the model's box that produce at least `output`. The model must be concave in them.
+        """The cheapest inputs in the model's box that produce at least `output`: the global optimum.
+
+        The model must be one that `maximize_profit` takes.
 
         Parameters
         ----------
@@ -151,68 +165,44 @@ class ProductionFunction:
         """
         if not isinstance(output, Real) or not np.isfinite(float(output)):
             raise ValueError(f"output must be a finite number; got {output!r}.")
-        section, w = self._concave_section(given), self._prices(prices)
-        planner = Planner(section)
-        return self._plan(section, planner.inputs(planner.cheapest(w, output)), w, np.nan)
-
-    def _quantities(self, X: Any) -> np.ndarray:
-        """The inputs' columns of an X that the model has accepted."""
-        return np.column_stack([column(X, i) for i in self._columns]).astype(float)
-
-    def _slopes(self, X: Any) -> np.ndarray:
-        slopes, box = self.model.gradient(X)[:, self._columns], Section(self.model, self._columns, {}).box
-        noise = FLAT * np.ptp(self.model.polynomial_.enclosure())
-        return np.where(np.abs(slopes) * 2 * box.scale <= noise, 0.0, slopes)
-
-    def _pairs(self, values: np.ndarray, X: Any, ordered: bool) -> "pd.DataFrame":
-        import pandas as pd
-
-        if len(self.inputs) < 2:
-            raise ValueError(f"Substitution needs two inputs or more; this function has only {self.inputs}.")
-        i, j = np.transpose(list((permutations if ordered else combinations)(range(len(self.inputs)), 2)))
-        return _table(values[:, i, j], X, pd.MultiIndex.from_arrays(np.array(self.inputs)[[i, j]].tolist()))
+        section = self._section(given)
+        w = self._prices(prices)
+        x = cheapest(Technology(section), w, float(output))
+        return self._plan(section, x, w, output_price=np.nan)
 
     def _prices(self, prices: Any) -> np.ndarray:
+        """The prices in the order of the inputs."""
+        listed = prices
         if hasattr(prices, "items"):
-            known = by_position(self.model, prices)
-            listed = [known[i] for i in self._columns] if set(known) == set(self._columns) else []
-        else:
-            listed = prices
+            known, positions = self._fitted.by_position(prices), self._margins.positions
+            listed = [known[position] for position in positions] if set(known) == set(positions) else []
         w = np.array(listed, dtype=float, ndmin=1)
         if w.shape != (len(self.inputs),) or not (np.isfinite(w) & (w >= 0)).all():
             raise ValueError(f"Give one finite price, 0 or more, for each of the inputs {self.inputs}; got {prices!r}.")
         return w
 
-    def _concave_section(self, given: Mapping[Feature, Any] | None) -> Section:
-        model, held = self.model, by_position(self.model, given)
-        if missing := [name for i, name in enumerate(column_labels(model)) if i not in {*held, *self._columns}]:
-            raise ValueError(f"The columns {missing} are not inputs; pass their values as given={{column: value}}.")
-        free = set(box_positions(model, self._columns))
-        if model.polynomial_.degree > 1 and not any(
-            rule.kind == "curvature" and rule.upper <= 0 and free <= set(rule.features) and rule.box == model.box_
-            for rule in model.certificate_.inequalities
-        ):
+    def _section(self, given: Mapping[Feature, Any] | None) -> Section:
+        fitted, inputs = self._fitted, self._margins.positions
+        held = fitted.by_position(given)
+        if missing := sorted(set(range(fitted.columns.count)) - set(held) - set(inputs)):
             raise ValueError(
-                f"The model is not proved concave in {self.inputs} on its whole box, so an optimum might only be "
-                f"local. Fit it with Concave({', '.join(map(repr, self.inputs))}) among its shapes."
+                f"The columns {fitted.labels(missing)} are not inputs; pass their values as given={{column: value}}."
             )
-        return Section(model, self._columns, held)
+        return Section(fitted, inputs, held)
 
     def _plan(self, section: Section, x: np.ndarray, prices: np.ndarray, output_price: float) -> Plan:
         import pandas as pd
 
-        edge = np.select([x == section.box.lower, x == section.box.upper], ["lower", "upper"], "")
-        slopes = self._slopes(section.rows(x[None]))[0]
-        table = pd.DataFrame({"quantity": x, "price": prices, "marginal_product": slopes, "edge": edge}, self.inputs)
-        output, cost = float(section(x[None])[0]), float(prices @ x)
-        return Plan(table, output, cost, output_price * output - cost)
-
-
-def _ratio(top: np.ndarray, bottom: np.ndarray, defined: np.ndarray) -> np.ndarray:
-    return top / np.where(defined, bottom, np.nan)
-
-
-def _table(values: np.ndarray, X: Any, columns: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(values, X.index if isinstance(X, pd.DataFrame) else None, columns)
+        box = section.box
+        hair = EDGE * self._fitted.steps(section.free, x)
+        at_ends = [x <= box.lower + hair, x >= box.upper - hair]
+        x = np.select(at_ends, [box.lower, box.upper], x)
+        columns = {
+            "quantity": x,
+            "price": prices,
+            "marginal_product": self._margins.slopes(section.rows(x[None]))[0],
+            "edge": np.select(at_ends, ["lower", "upper"], ""),
+        }
+        output = float(section(x[None])[0])
+        cost = float(prices @ x)
+        return Plan(pd.DataFrame(columns, index=self.inputs), output, cost, profit=output_price * output - cost)

@@ -37,7 +37,10 @@ def allen(g: np.ndarray, H: np.ndarray) -> np.ndarray:
 
 def morishima(g: np.ndarray, H: np.ndarray) -> np.ndarray:
     A = allen(g, H)
-    return A if g.shape[1] == 2 else g[:, :, None] * (A - np.diagonal(A, axis1=1, axis2=2)[:, :, None])
+    if g.shape[1] == 2:
+        return A
+    own = np.diagonal(A, axis1=1, axis2=2)
+    return g[:, :, None] * (A - own[:, :, None])
 
 
 KINDS = {"direct": direct, "allen": allen, "morishima": morishima}

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import NotFittedError
 
 from sosreg import Concave, Increasing, SOSRegressor
-from sosreg.baselines import CobbDouglas
+from sosreg.baselines import ConvexLeastSquares
 from sosreg.production import ProductionFunction
 
 SHAPE = ["concave", "increasing"]
@@ -201,7 +201,7 @@ POINT = pd.DataFrame({"K": [1.0], "L": [1.0]})
         (lambda f: ProductionFunction(f.model, ["L"]).substitution_rates(POINT), "two inputs"),
         (lambda f: ProductionFunction(f.model, ["L"]).maximize_profit([1]), r"\['K'\] are not inputs"),
         (lambda f: ProductionFunction(f.model, ["L"]).maximize_profit([1], given={"K": 5}), "outside the box"),
-        (lambda f: ProductionFunction(CobbDouglas().fit(POINT, [1])), "got CobbDouglas"),
+        (lambda f: ProductionFunction(ConvexLeastSquares()), "got ConvexLeastSquares"),
     ],
 )
 def test_bad_input_names_its_cause(hill, call, message):

@@ -1,0 +1,1 @@
+"""The inputs of greatest profit or least cost on a box, found globally."""
