@@ -9,23 +9,21 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from sosreg.checks import whole
-from sosreg.polynomials import Box
 from sosreg.regression.estimators.base import BaseSOSRegressor
 from sosreg.regression.estimators.state import State, solve
 from sosreg.regression.estimators.training import Training
 from sosreg.regression.fitting.request import check_request
 from sosreg.regression.fitting.specification import Specification, penalty
-from sosreg.regression.function.continuation import continues_everywhere
 from sosreg.regression.selection import routing
 from sosreg.regression.selection.degrees import default_degrees, warn_of_planes_alone, with_the_shapes
-from sosreg.regression.selection.folds import Fold
+from sosreg.regression.selection.folds import make_folds
 from sosreg.regression.selection.penalties import Guide
 from sosreg.regression.selection.pilot import guide_for
 from sosreg.regression.selection.repeats import Repeats
 from sosreg.regression.selection.runs import default_folds
 from sosreg.regression.selection.scores import as_cv_results, best_of
 from sosreg.regression.selection.search import Search
-from sosreg.regression.selection.splits import Split, splits
+from sosreg.regression.selection.splits import splits
 from sosreg.threads import single_thread
 
 
@@ -148,7 +146,7 @@ class SOSRegressorCV(BaseSOSRegressor):
 
         with single_thread(), _progress(self.verbose, len(tried)) as advance:
             pairs = splits(self.cv, training.X, training.table, metadata, by_default)
-            folds = self._folds(spec, training, box, pairs, max(tried))
+            folds = make_folds(spec, columns, training.table, box, pairs, self.extrapolation, max(tried))
             search = Search(folds, sorted(tried), self.n_jobs, advance)
             if degrees and alphas:
                 search.try_grid(degrees, alphas)
@@ -167,25 +165,6 @@ class SOSRegressorCV(BaseSOSRegressor):
     def get_metadata_routing(self) -> MetadataRouter:
         """The metadata that `fit` and its splitter request. Unless `cv` is a splitter, that includes `groups`."""
         return routing.router(self, super().get_metadata_routing())
-
-    def _folds(self, spec: Specification, training: Training, box: Box, pairs: list[Split], degree: int) -> list[Fold]:
-        columns, table = training.columns, training.table
-        shapes, logarithms = spec.shapes_for(columns), spec.logarithms_for(columns)
-        has_own_box = continues_everywhere(shapes, box, logarithms, self.extrapolation)
-        spec.loss.check(spec.targets(training.rows))
-        gradient_weights = {}
-        if table.gradients is not None:  # the same for every candidate, so that their losses can be compared
-            gradient_weights = spec.summarise(columns, training.rows, box, degree).gradient_weights(degree)
-        folds = []
-        for train, test in pairs:
-            rows = table.take(train)
-            try:
-                spec.loss.check(spec.targets(rows))
-            except ValueError as error:
-                raise ValueError(f"The training rows of one fold cannot be fitted; change `cv`. {error}") from None
-            its_box = spec.box_for(columns, rows.extent()) if has_own_box else box
-            folds.append(Fold(spec, columns, rows, table.take(test), its_box, self.extrapolation, gradient_weights))
-        return folds
 
 
 def _listed(name: str, given: Any, check: Callable[[Any], Any]) -> list[Any] | None:

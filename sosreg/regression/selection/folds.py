@@ -1,4 +1,4 @@
-"""One fold of a cross-validation, and the losses of candidates on it."""
+"""The folds of a cross-validation, and the losses of candidates on each."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,9 @@ from sosreg.polynomials import Box
 from sosreg.regression.fitting.problem import Problem
 from sosreg.regression.fitting.row_summary import RowSummary
 from sosreg.regression.fitting.specification import Specification
+from sosreg.regression.function.continuation import continues_everywhere
 from sosreg.regression.function.predictor import Predictor
+from sosreg.regression.selection.splits import Split
 from sosreg.regression.tables.table import Columns, Table
 from sosreg.threads import single_thread
 
@@ -76,6 +78,35 @@ class Fold:
         if self.spec.loss.log_link:
             return np.log(np.maximum(observed / predicted, LEAST_RATE))
         return (observed - predicted) / np.bincount(codes, weights)
+
+
+def make_folds(
+    spec: Specification,
+    columns: Columns,
+    table: Table,
+    box: Box,
+    pairs: Sequence[Split],
+    extrapolation: str,
+    degree: int,
+) -> list[Fold]:
+    """The folds, each on the box of its own training rows if fits can be continued from there, and else on `box`."""
+    rows = table.weighty()
+    spec.loss.check(spec.targets(rows))
+    gradient_weights = {}
+    if table.gradients is not None:  # taken at the highest degree for all candidates, so that their losses compare
+        gradient_weights = spec.summarise(columns, rows, box, degree).gradient_weights(degree)
+    has_own_box = continues_everywhere(spec.shapes_for(columns), box, spec.logarithms_for(columns), extrapolation)
+
+    folds = []
+    for train, test in pairs:
+        training = table.take(train)
+        try:
+            spec.loss.check(spec.targets(training))
+        except ValueError as error:
+            raise ValueError(f"The training rows of one fold cannot be fitted; change `cv`. {error}") from None
+        its_box = spec.box_for(columns, training.extent()) if has_own_box else box
+        folds.append(Fold(spec, columns, training, table.take(test), its_box, extrapolation, gradient_weights))
+    return folds
 
 
 @dataclass(frozen=True)
