@@ -72,7 +72,7 @@ class Step(Protocol):
         """The reciprocal of the longest length that stays inside; for a predictor, an estimate will do."""
 
     def corrector(self, target: float, trust: float) -> RightSide:
-        """The right side that aims at `target` for each barrier term, allowing for `trust` times this step's product."""
+        """The right side that aims at `target` for each barrier term, less `trust` times this step's product."""
 
     def refinement(self, dx: np.ndarray) -> RightSide:
         """The right side whose step is this one, made up for its rounding errors."""

@@ -70,7 +70,7 @@ def couple(cones: Sequence[Cone], axes: np.ndarray | None) -> Coupling:
     if n_variables <= FEW_VARIABLES or max(len(cone.touched) for cone in cones) > LOCAL_SHARE * n_variables:
         return FullCoupling(padded([dense(cone.operator) for cone in cones]))
     blocks = padded([_touched_columns(cone) for cone in cones])
-    columns = padded([cone.touched[None] for cone in cones])[:, 0]
+    columns = padded([cone.touched[None] for cone in cones], np.intp)[:, 0]
     return LocalCoupling(blocks, columns, n_variables)
 
 
@@ -85,11 +85,11 @@ def _touched_columns(cone: Cone) -> np.ndarray:
     return block
 
 
-def padded(matrices: Sequence[np.ndarray]) -> np.ndarray:
+def padded(matrices: Sequence[np.ndarray], dtype: type = float) -> np.ndarray:
     """Matrices as one array, with zeros below and to the right of the smaller ones."""
     height = max(matrix.shape[0] for matrix in matrices)
     width = max(max(matrix.shape[1] for matrix in matrices), 1)
-    stacked = np.zeros((len(matrices), height, width), dtype=matrices[0].dtype)
+    stacked = np.zeros((len(matrices), height, width), dtype=dtype)
     for block, matrix in zip(stacked, matrices):
         block[: matrix.shape[0], : matrix.shape[1]] = matrix
     return stacked

@@ -16,14 +16,11 @@ from sosreg.solvers.interior_point.iterate import Iterate
 from sosreg.solvers.interior_point.rows import RowBlock
 from sosreg.solvers.interior_point.scaling import groups
 from sosreg.solvers.interior_point.starts import EarlierOptimum, cold_start, warm_start
+from sosreg.solvers.interior_point.watch import Watch
 from sosreg.solvers.program import Program, Progress, Settings, Solution, WarmStart, ungroup
 
 TOL = 1e-6
 MAX_ITER = 100
-STALL = 6  # iterations without progress before the method gives up
-SETTLED = 1e-12  # a residual below this is rounding
-FIRST_CAREFUL = 4  # before this iteration, a residual that stays is the start's doing and not rounding's
-HOPELESS = 100.0  # once rounding's share of the error is this many times the rest, more steps gain nothing
 # A predictor that cannot go this far has a second-order term that no real step will have. Allowing for it in full
 # would throw the iterate far out.
 TRUSTED_LENGTH = 0.5
@@ -53,39 +50,16 @@ def _descend(point: Iterate, tol: float, limit: int, progress: Progress | None) 
     """The best iterate from a start, and the number of iterations."""
     largest = max([len(point.x)] + [len(cone.offset) for cone in point.program.cones])
     extra_correctors = EXTRA_CORRECTORS if largest >= LARGE_SYSTEM else 0
-    best = point
-    n_iter = 0
-    last_progress = 0
-    least_residual = np.inf
-    careful = False
-
-    while point.error > tol and n_iter < min(limit, last_progress + STALL):
-        before = point
+    watch = Watch(point)
+    while point.error > tol and watch.n_iter < limit and not watch.is_stalled:
         try:
-            point, length = _step(before, careful, extra_correctors)
+            point, length = _step(point, watch.careful, extra_correctors)
         except np.linalg.LinAlgError:  # rounding has caught up with the method; the best iterate stands
             break
-        n_iter += 1
+        watch.record(point, length)
         if progress:
-            progress(n_iter, point.error)
-        if point.total < best.total or point.error <= tol:
-            best, last_progress = point, n_iter
-        if point.total < before.total / 2:  # on the way back from a step that went wide
-            last_progress = n_iter
-        # When the optimum lies far off, the gap grows for a while, but the residual keeps falling.
-        residual = np.abs(point.residual).max()
-        if SETTLED < residual < 0.9 * least_residual:
-            least_residual, last_progress = residual, n_iter
-        if n_iter >= FIRST_CAREFUL and _is_held_by_rounding(before, point, length):
-            careful = True
-        if careful and point.repair_cost > HOPELESS * (point.gap + point.fall):
-            break
-    return best, n_iter
-
-
-def _is_held_by_rounding(before: Iterate, after: Iterate, length: float) -> bool:
-    """A step of length t shrinks the equations' residual by 1 - t. If it does not, and that matters, it is rounding."""
-    return after.repair_cost > max(2 * (1 - length) * before.repair_cost, after.gap / 10)
+            progress(watch.n_iter, point.error)
+    return (point if point.error <= tol else watch.best), watch.n_iter
 
 
 def _step(point: Iterate, careful: bool, extra_correctors: int) -> tuple[Iterate, float]:

@@ -1,14 +1,16 @@
 """The interior point method: its optima, its bound, its warm starts and its guards."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.optimize import nnls
+from scipy.stats import gmean
 
 from sosreg.solvers import interior_point
-from sosreg.solvers.interior_point import method, starts
+from sosreg.solvers.interior_point import cones, method, starts, watch
 from sosreg.solvers.interior_point.coupling import LocalCoupling
 from sosreg.solvers.levels import Levels
 from sosreg.solvers.objective import Quadratic
@@ -29,17 +31,17 @@ def sum_of_curves(n_curves=12):
     rng = np.random.default_rng(0)
     single = increasing(1, 5)[0]
     size = 6 * n_curves + 11
-    cones = []
+    small = []
     for i in range(n_curves):
         L = np.zeros((len(single.offset), size))
         L[:, 6 * i : 6 * i + 6] = single.operator
         if i < 2:
             L[0, -1] = (-1) ** i  # a slope that the first two curves may pass to each other
-        cones.append(Cone(single.space, 1, sp.csr_array(L) if i % 2 else L, single.offset))
+        small.append(Cone(single.space, 1, sp.csr_array(L) if i % 2 else L, single.offset))
     design = rng.normal(size=(300, size))
     design[:, -1] = 0
     objective = programs.least_squares(design, design @ rng.normal(size=size) / 9 + rng.normal(size=300) / 3)
-    return Program(objective, tuple(cones), nonnegative=tuple(range(size - 11, size - 1)))
+    return Program(objective, tuple(small), nonnegative=tuple(range(size - 11, size - 1)))
 
 
 CASES = {
@@ -92,6 +94,14 @@ def test_a_warm_start_follows_new_operators_and_rows():
     second = replace(second, cones=tuple(replace(cone, operator=-cone.operator) for cone in second.cones))
     warm = solve(second, solve(first).warm_start)
     assert second.value(warm.x) == pytest.approx(programs.optimum(second), rel=3e-6)
+
+
+def test_a_warm_start_follows_new_levels():
+    first, second = (quantile_regression(convex, 2, 3, levels=Levels(each, (7, 3))) for each in (CODES, CODES.copy()))
+    second.rows.levels.codes[:3] = 0
+    warm = solve(second, solve(first).warm_start)
+    assert warm.n_iter <= solve(second).n_iter
+    assert second.value(warm.x, warm.effects) == pytest.approx(programs.optimum(second), rel=3e-6)
 
 
 def test_a_start_of_another_size_is_ignored():
@@ -172,7 +182,7 @@ def test_steps_that_lead_nowhere_end_early_with_the_best_iterate(monkeypatch):
 
     monkeypatch.setattr(method, "_step", circling)
     solution = solve(program)
-    assert solution.n_iter == 3 + method.STALL
+    assert solution.n_iter == 3 + watch.STALL
     np.testing.assert_array_equal(solution.x, third.x)
 
 
@@ -187,8 +197,8 @@ def test_tiny_programs_with_one_number_a_cone_match_nnls():
     for _ in range(100):
         n = rng.integers(1, 5)
         design, y = rng.normal(size=(n + 2, n)) * rng.uniform(0.2, 1, n), rng.normal(size=n + 2)
-        cones = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(n))
-        program = Program(programs.least_squares(design, y), cones)
+        signs = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(n))
+        program = Program(programs.least_squares(design, y), signs)
         solution = solve(program)
         assert solution.converged and solution.n_iter <= 10
         assert program.value(solution.x) == pytest.approx(program.value(nnls(design, y)[0]), rel=2e-6)
@@ -197,10 +207,10 @@ def test_tiny_programs_with_one_number_a_cone_match_nnls():
 @pytest.mark.parametrize("is_damped", [True, False])
 def test_a_short_predictor_does_not_throw_the_iterate_out_for_good(monkeypatch, is_damped):
     P = np.array([[1, -0.5, -0.383], [-0.5, 1, 0.228], [-0.383, 0.228, 0.554]])
-    cones = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(3)[1:])
+    signs = tuple(Cone(putinar_space(1, 0), 1, row[None], np.zeros(1)) for row in np.eye(3)[1:])
     if not is_damped:
         monkeypatch.setattr(method, "TRUSTED_LENGTH", 1e-9)
-    solution = solve(Program(Quadratic(P, np.array([0, -1.5, 0.1]), 5.0), cones))
+    solution = solve(Program(Quadratic(P, np.array([0, -1.5, 0.1]), 5.0), signs))
     assert solution.converged
     assert (solution.n_iter <= 10) == is_damped
 
@@ -213,7 +223,7 @@ def test_an_optimum_far_off_is_reached_though_the_gap_grows_at_first():
 def test_careful_steps_go_on_where_rounding_stops_the_quick_ones(monkeypatch, kind, tol):
     program = regression(convex, 2, 6, kind=kind)
     assert solve(program, tol=tol).converged
-    monkeypatch.setattr(method, "FIRST_CAREFUL", np.inf)
+    monkeypatch.setattr(watch, "FIRST_CAREFUL", np.inf)
     assert not solve(program, tol=tol).converged
 
 
@@ -221,7 +231,7 @@ def test_the_method_stops_once_only_rounding_is_left(monkeypatch):
     program = regression(increasing, 2, 8)
     solution = solve(program, tol=1e-15)
     assert program.relative_gap(program.value(solution.x), solution.bound) < 1e-7
-    monkeypatch.setattr(method, "HOPELESS", np.inf)
+    monkeypatch.setattr(watch, "HOPELESS", np.inf)
     assert solution.n_iter < solve(program, tol=1e-15).n_iter
 
 
@@ -230,3 +240,45 @@ def test_the_dual_stays_the_adjoint_of_multipliers_that_fall_to_zero():
     scaling, padding = block.scaling, block.equations.group.padding
     for S, R, unused, Lambda in zip(scaling.map.adjoint(block.y), scaling.R, padding, scaling.Lambda):
         np.testing.assert_allclose(S + R.mT @ unused @ R, Lambda, rtol=0, atol=1e-9 * Lambda.max())
+
+
+@pytest.mark.parametrize(
+    ("totals", "residuals", "stalls"),
+    [
+        (np.full(10, 2.0), np.zeros(10), True),
+        (1e6 * 0.3 ** np.arange(10), np.zeros(10), False),  # on the way back from a wide step
+        (2.0 ** np.arange(10), 0.5 ** np.arange(10), False),  # towards an optimum far off
+        (2.0 ** np.arange(10), 1e-13 * 0.5 ** np.arange(10), True),  # a residual that is only rounding
+    ],
+)
+def test_iterates_worse_than_the_start_can_still_be_progress(totals, residuals, stalls):
+    def iterate(total, residual):
+        return SimpleNamespace(total=total, residual=np.array([residual]), gap=total, fall=0.0, repair_cost=0.0)
+
+    watching = watch.Watch(iterate(1.0, 1.0))
+    for pair in zip(totals, residuals):
+        watching.record(iterate(*pair), 0.5)
+    assert watching.is_stalled == stalls
+
+
+@pytest.mark.parametrize("dropped", ["QR factors", "refinement"])
+def test_each_part_of_a_careful_step_meets_the_equations_more_closely(monkeypatch, dropped):
+    sizes = [(convex, 1, 12), (convex, 2, 8), (increasing, 2, 6), (programs.lipschitz, 2, 4)]
+    cases = [regression(*size, kind=kind) for size in sizes for kind in ("uniform", "collinear", "heavy-tailed")]
+
+    def typical_breach():
+        return gmean([programs.largest_breach(program, solve(program, tol=1e-15)) + 1e-16 for program in cases])
+
+    with_both = typical_breach()
+    if dropped == "QR factors":
+        monkeypatch.setattr(cones.ConeBlock, "linearise", lambda self, careful: cones._System(self, False))
+    else:
+        refinement = cones._Step.refinement
+        monkeypatch.setattr(cones._Step, "refinement", lambda self, dx: unchanged(refinement(self, dx)))
+    assert with_both < typical_breach()
+
+
+def unchanged(side):
+    """A right side that adds nothing to its step."""
+    side.whitened, side.pull = 0 * side.whitened, 0 * side.pull
+    return side

@@ -160,3 +160,15 @@ def test_cones_that_do_not_bind_leave_least_squares():
     solution = solve(program, max_iter=300)
     assert solution.converged
     assert program.value(solution.x) == pytest.approx(program.value(program.objective.minimiser), rel=1e-4)
+
+
+def test_a_small_slack_cone_is_not_shrunk_further():
+    program = regression(increasing, 2, 4)
+    walker = walk.Walk(Equations(program), 100, None)
+    layout = walker.layout
+    walker.v[layout.diagonal] = np.where(layout.diagonal_cones == 0, 1.0, 0.01)  # neither has a dual
+    walker.evaluate()
+    (before,) = walker.equations.metrics
+    assert walker.rescale()
+    (after,) = walker.equations.metrics
+    np.testing.assert_allclose((before.D / after.D).ravel() ** 4, [1 / TUNING.largest_rescaling, 1])
