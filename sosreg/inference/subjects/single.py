@@ -10,7 +10,7 @@ from sosreg.inference.smoothing.sample import Index
 from sosreg.inference.subjects.curves import Part, joined
 from sosreg.inference.subjects.joint_curves import joint_curves
 from sosreg.inference.subjects.links import EXPONENTIAL, IDENTITY
-from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows, smooth_loss
+from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows, require_inside, smooth_loss
 from sosreg.polynomials import Box
 from sosreg.regression.estimators.base import BaseSOSRegressor
 from sosreg.regression.fitting.level_totals import levels_of
@@ -55,7 +55,7 @@ class SinglePolynomial(Subject):
 
     def _extent_in_box(self, table: Table) -> np.ndarray:
         extent, n = table.extent(), len(self.features)
-        extent[:, :n] = self.require_inside(extent[:, :n])
+        extent[:, :n] = require_inside(self.box, extent[:, :n])
         return extent
 
     def read(self, X: Any) -> Table:

@@ -123,13 +123,6 @@ class Subject(ABC):
         """Shapes of X's columns, with their features as the polynomial's box knows them."""
         return Specification.of(SOSRegressor(shape=shapes, box=self.box)).shapes_for(columns)
 
-    def require_inside(self, extent: np.ndarray) -> np.ndarray:
-        """The least and greatest value of each feature, which may pass the box only by single precision's rounding."""
-        inside = self.box.clip(extent)
-        rounding = np.minimum(np.finfo(np.float32).eps * (np.abs(extent) + self.box.scale), SLIGHT * self.box.scale)
-        self.box.require_inside(np.where(np.abs(extent - inside) <= rounding, inside, extent), OUTSIDE)
-        return inside
-
     def places(self, rows: Any) -> np.ndarray:
         """The rows' places among the levels of the fixed effects, with a column for each."""
         return np.empty((len(rows), 0), dtype=int)
@@ -164,6 +157,14 @@ class Subject(ABC):
         logarithms = self.curves.logarithms
         box = logarithms.box(self.box)
         return [each for shape in shapes for each in shape.inequalities(box, logarithms) if not each.implied]
+
+
+def require_inside(box: Box, extent: np.ndarray) -> np.ndarray:
+    """The least and greatest value of each feature, which may pass the box only by single precision's rounding."""
+    inside = box.clip(extent)
+    rounding = np.minimum(np.finfo(np.float32).eps * (np.abs(extent) + box.scale), SLIGHT * box.scale)
+    box.require_inside(np.where(np.abs(extent - inside) <= rounding, inside, extent), OUTSIDE)
+    return inside
 
 
 def smooth_loss(loss: Loss) -> SmoothLoss:

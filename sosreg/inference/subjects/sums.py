@@ -18,7 +18,7 @@ from sosreg.inference.subjects.curves import Curves, Part, Quadrature, joined
 from sosreg.inference.subjects.joint_curves import HIGHEST_DEGREE
 from sosreg.inference.subjects.links import EXPONENTIAL, IDENTITY, LOGISTIC
 from sosreg.inference.subjects.lookups import Lookups
-from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows
+from sosreg.inference.subjects.subject import Ordering, Subject, positive_rows, require_inside
 from sosreg.inference.subjects.term_curves import TermCurves, sum_basis
 from sosreg.polynomials import Box
 from sosreg.polynomials.basis import Axes
@@ -54,13 +54,16 @@ class Sum(Subject):
         self.y = np.asarray(read_vector(y, "y", len(rows))[self.kept], dtype=float)
         self.loss.check(self.y)
 
-        lower, upper = self._extent_in_box(self.rows)
-        extent = Box(lower, upper, self.box.names)
+        extent = self._extent(self.rows)
+        self._reach = self._reach_with(extent)
+        lower, upper = self.box.clip(require_inside(self._reach, extent))
         groups = [[self._coding.axes[i] for i in term.positions] for term in self.terms if term.kind == "polynomial"]
         basis = sum_basis(
             [self.rows.columns[i] for i in self.features], groups, self._wanted_degrees(model), len(self.rows)
         )
-        self.families = (Curves(basis, coordinates.logarithms.box(extent), coordinates.logarithms),)
+        self.families = (
+            Curves(basis, coordinates.logarithms.box(Box(lower, upper, self.box.names)), coordinates.logarithms),
+        )
         self._term_curves = TermCurves(self.curves, groups)
         self._lookups = Lookups(self._coding, [term for term in self.terms if term.kind != "polynomial"], basis.size)
         self._fitted_means, self._term_means = model.diagnostics.means, dict[Term, Any]()
@@ -76,20 +79,29 @@ class Sum(Subject):
                 degrees[axis] = max(degrees[axis], min(round(DEGREES_PER_FREEDOM * freedom), HIGHEST_DEGREE))
         return degrees
 
-    def _extent_in_box(self, rows: Rows) -> np.ndarray:
+    def _extent(self, rows: Rows) -> np.ndarray:
+        """The least and the greatest value of each feature, with medians in the gaps."""
         lower, upper = np.full(self.box.n_features, np.inf), np.full(self.box.n_features, -np.inf)
         for part in chunks(len(rows), self.box.n_features):
-            numbers = self.numbers(rows, part)
+            numbers = self._coding.coordinates.filled(rows.take(part))
             lower, upper = np.minimum(lower, numbers.min(axis=0)), np.maximum(upper, numbers.max(axis=0))
-        return self.require_inside(np.array([lower, upper]))
+        return np.array([lower, upper])
+
+    def _reach_with(self, extent: np.ndarray) -> Box:
+        """Where there are intervals: the box, and the far outliers that the model counts as lying on its faces."""
+        lower, upper = self.box.lower.copy(), self.box.upper.copy()
+        for axis, position in enumerate(self.features):
+            if position not in self._predictor.rules.metric:
+                lower[axis], upper[axis] = min(lower[axis], extent[0, axis]), max(upper[axis], extent[1, axis])
+        return Box(lower, upper, self.box.names)
 
     def read(self, X: Any) -> Rows:
         rows = self._read(X)
-        self._extent_in_box(rows)
+        require_inside(self._reach, self._extent(rows))
         return rows
 
     def numbers(self, rows: Rows, index: Index) -> np.ndarray:
-        return self._coding.coordinates.filled(rows.take(index))
+        return self.box.clip(self._coding.coordinates.filled(rows.take(index)))
 
     def design(self, rows: Rows, index: Index) -> np.ndarray:
         design = self.curve_design(self.numbers(rows, index))
@@ -110,7 +122,7 @@ class Sum(Subject):
         slopes = self._with_slopes_by_level(
             self.curves.slopes(design, numbers, k), by_level, k, self.curves.stretch(numbers, k)
         )
-        slopes.values[self._coding.schema.is_missing(rows, self.features[k])] = 0.0
+        slopes.values[numbers[:, k] != rows.columns[self.features[k]]] = 0.0  # missing, or beyond the box
         return slopes
 
     def averaged(self, rows: Rows, sources: np.ndarray, quadrature: Quadrature, axes: Axes) -> Part:
