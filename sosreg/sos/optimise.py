@@ -150,7 +150,7 @@ class Optimiser:
 
         settings = self.settings
         # On ill-conditioned rows, a small gap in a sum of squares can hide a large change in the predictions.
-        if roughly and not settings.tol and (rows is not None or objective.is_well_conditioned):
+        if roughly and not settings.tol and (rows is not None or program.is_well_conditioned):
             settings = replace(settings, tol=ROUGH)
         attempts = solvers.attempts(program, self.solver, settings, start)
         return next((solution for solution in attempts if solution.converged), None)
