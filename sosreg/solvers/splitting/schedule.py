@@ -47,8 +47,6 @@ class Schedule:
         self.prove_from = TUNING.furthest_proof
         self.finish_from = TUNING.furthest_finish
         self.next_metric: float = TUNING.warm_up
-        has_offset = any(cone.is_offset_matrix for cone in program.cones)
-        self.metric_interval = TUNING.offset_metric_interval if has_offset else TUNING.metric_interval
         self.first_adaptation = (max(cone.space.size for cone in program.cones) / TUNING.cheap_size) ** 2
         if program.has_signed_matrix:
             self.first_adaptation = max(self.first_adaptation, TUNING.slow)
@@ -84,7 +82,7 @@ class Schedule:
     def take_metric(self, check: Check) -> bool:
         if not self.next_metric <= check.n_iter < TUNING.last_adaptation:
             return False
-        self.next_metric = self.metric_interval * check.n_iter
+        self.next_metric = TUNING.metric_interval * check.n_iter
         return True
 
     def adapting_pays(self, check: Check) -> bool:

@@ -30,7 +30,6 @@ class Tuning:
     cheap_size: int = 70  # adapting costs about (U over this) squared iterations, and waits for as many
     adapt_from: float = 20.0  # before `slow`, it does not repay its cost at less than this distance
     metric_interval: float = 2.0  # the iterations grow by this factor from one new metric to the next
-    offset_metric_interval: float = 3.0  # the same beside a matrix with an offset, which gains less from each
     last_adaptation: int = 1000  # iterations; each stretches the metric further, which in the end costs accuracy
 
     # Margins, and the distance to the optimum
