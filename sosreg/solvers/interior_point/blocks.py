@@ -36,6 +36,10 @@ class Block(Protocol):
         """What it puts between the objective and the Lagrangian. That is the gap, once its equations hold."""
 
     @property
+    def miss(self) -> float:
+        """The largest residual of its equations."""
+
+    @property
     def repair_cost(self) -> float:
         """How far the objective could move if its equations were made to hold."""
 

@@ -50,10 +50,10 @@ class ConeBlock:
         self.wanted = equations.L.apply(x) + equations.offset
         self.force = equations.L.adjoint(y)
         self.mass = blas.dasum(y.ravel())
+        self.miss = float(np.abs(scaling.map.image(scaling.Lambda) - self.wanted).max())
         # A residual in the equations costs its size times the multipliers when the certificate is repaired. The last
         # term stands for the second-order cost, which remains where no cone is active.
-        worst = float(np.abs(scaling.map.image(scaling.Lambda) - self.wanted).max())
-        self.repair_cost = worst * (self.mass + equations.stiffness * worst)
+        self.repair_cost = self.miss * (self.mass + equations.stiffness * self.miss)
 
     @classmethod
     def cold(cls, cones: Sequence[Cone], frame: Frame) -> "ConeBlock":

@@ -22,11 +22,13 @@ class Iterate:
         self.value = float(x @ (gradient - frame.q)) / 2 + program.objective.constant
         self.residual = gradient  # of the Lagrangian
         self.gap = 0.0
+        self.miss = 0.0
         self.repair_cost = 0.0
         for block in blocks:
             self.value += block.loss
             self.residual -= block.force
             self.gap += block.gap
+            self.miss = max(self.miss, block.miss)
             self.repair_cost += block.repair_cost
         # Beside a quantile loss the quadratic is only a penalty, whose curvature says nothing of the distance to go.
         self.fall = linear_fall(self.residual, x) if program.rows else frame.fall(self.residual, x)

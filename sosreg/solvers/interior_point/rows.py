@@ -29,6 +29,8 @@ CHUNK_ROWS = 4096  # weighted at a time, so that the design is not copied whole
 class RowBlock:
     """The rows' share of an iterate."""
 
+    miss = 0.0
+
     def __init__(
         self, rows: QuantileRows, design: np.ndarray, primal: np.ndarray, dual: np.ndarray, effects: np.ndarray
     ) -> None:

@@ -34,6 +34,7 @@ class SignBlock:
         self.degree = len(s)
         self.slackness = float(np.vdot(picked, z))
         missed = np.abs(self.residual)
+        self.miss = float(missed.max())
         self.repair_cost = float(np.vdot(missed, z + missed))
 
     @classmethod

@@ -6,7 +6,6 @@ from sosreg.solvers.interior_point.iterate import Iterate
 
 STALL = 6  # iterations without progress before the method gives up
 SETTLED = 1e-12  # a residual below this is rounding
-FIRST_CAREFUL = 4  # before this iteration, a residual that stays is the start's doing and not rounding's
 HOPELESS = 100.0  # once rounding's share of the error is this many times the rest, more steps gain nothing
 
 
@@ -35,8 +34,8 @@ class Watch:
             self.last_progress = self.n_iter
 
         # A step of length t shrinks the equations' residual by 1 - t. If it does not, rounding is holding it up.
-        is_held_up = point.repair_cost > 2 * (1 - length) * self.last.repair_cost
-        if is_held_up and point.repair_cost > point.gap / 10 and self.n_iter >= FIRST_CAREFUL:
+        is_held_up = point.miss > 2 * (1 - length) * self.last.miss
+        if is_held_up and point.repair_cost > point.gap / 10:
             self.careful = True
         self.last = point
 

@@ -219,11 +219,21 @@ def test_an_optimum_far_off_is_reached_though_the_gap_grows_at_first():
     assert solve(with_identity_added(regression(convex, 2, 4), -1e6)).converged
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_multipliers_that_must_grow_a_hundredfold_are_not_taken_for_rounding(seed):
+    """The largest s for which a polynomial less s is a sum of squares, as the least (s - 2)^2 / 2."""
+    space = putinar_space(2, 4)
+    polynomial = np.random.default_rng(seed).normal(size=space.size) * (np.arange(space.size) < 21)
+    cone = Cone(space, 1, -np.eye(space.size, 1), polynomial / np.abs(polynomial).sum())
+    assert solve(Program(Quadratic(np.eye(1), np.array([2.0]), 2.0), (cone,))).converged
+
+
 @pytest.mark.parametrize(("kind", "tol"), [("uniform", 1e-10), ("collinear", 1e-6)])
 def test_careful_steps_go_on_where_rounding_stops_the_quick_ones(monkeypatch, kind, tol):
     program = regression(convex, 2, 6, kind=kind)
     assert solve(program, tol=tol).converged
-    monkeypatch.setattr(watch, "FIRST_CAREFUL", np.inf)
+    step = method._step
+    monkeypatch.setattr(method, "_step", lambda point, careful, extra: step(point, False, extra))
     assert not solve(program, tol=tol).converged
 
 
@@ -253,7 +263,7 @@ def test_the_dual_stays_the_adjoint_of_multipliers_that_fall_to_zero():
 )
 def test_iterates_worse_than_the_start_can_still_be_progress(totals, residuals, stalls):
     def iterate(total, residual):
-        return SimpleNamespace(total=total, residual=np.array([residual]), gap=total, fall=0.0, repair_cost=0.0)
+        return SimpleNamespace(total=total, residual=np.array([residual]), gap=total, fall=0.0, miss=0, repair_cost=0)
 
     watching = watch.Watch(iterate(1.0, 1.0))
     for pair in zip(totals, residuals):
