@@ -38,6 +38,7 @@ SUMS = ["four curves", "with a pair"]
 FAMILIES = {
     "even rows": studies(SMOOTH, SIZES, ()),
     "skewed rows, unequal noise": studies(SMOOTH, SIZES, ("skewed",)),
+    "long tails": studies(["saturating", "roots"], (200, 1500), ("long tails",)),
     "25 clusters": studies([*FEW, "line"], (250, 1500), ("clusters",)),
     "weights": studies([*FEW, "line"], (60, 1000), ("weights",), ("survey", "skewed")),
     "fixed effects": studies([*FEW, "line"], (250,), ("fixed effects", "skewed"), ("fixed effects", "weights")),
@@ -46,10 +47,11 @@ FAMILIES = {
     "sums": studies(SUMS, (150, 2000), ("sum", "skewed")),
     "sums, Huber": studies(SUMS[:1], (500,), ("sum", "huber")),
     "sums, Poisson": studies(SUMS, (300, 2000), ("sum", "poisson")),
-    "sums, logistic": studies(SUMS, (300, 2000), ("sum", "logistic")),
+    "sums, logistic": studies(SUMS, (300, 2000), ("sum", "logistic"))
+    + studies(SUMS[:1], (1000,), ("sum", "logistic", "rare")),
 }
 HARD = [
-    *studies(["kink", "steep edge", "step"], (300, 3000), ()),
+    *studies(["kink", "steep edge", "step", "ripple"], (300, 3000), ()),
     ("line", 250, ("fixed effects", "clusters")),
 ]
 FALSE = [
@@ -171,7 +173,7 @@ def summarise(results):
 
 def main():
     parser = command_line(__doc__)
-    parser.add_argument("--samples", type=int, default=100, help="the samples of y in each study")
+    parser.add_argument("--samples", type=int, default=50, help="the samples of y in each study")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--each", action="store_true", help="print every study, and not only each family")
     arguments = parser.parse_args()
@@ -181,9 +183,11 @@ def main():
     results = {family: table(cases[some], samples, seed, family) for family, cases in FAMILIES.items()}
     if arguments.each:
         show("Every study", pd.concat(results.values()))
+    results["all"] = pd.concat(results.values())
     summary = pd.DataFrame({family: summarise(each) for family, each in results.items()}).T
     show("Smooth truths that have their shapes: the mean over studies (and the worst)", summary)
-    show("Where coverage fails", table(HARD[some], samples, seed, "hard"))
+    hard = table(HARD[some], samples, seed, "hard").drop(columns="width")
+    show("Where coverage fails", hard)
     show("Truths that break their shapes", table(FALSE[some], samples, seed, "false", intervals=False))
 
 

@@ -58,6 +58,7 @@ TRUTHS = {
     "four curves": Truth(5, [Increasing("a", "b", "e"), Convex("c")], four_curves),
     "with a pair": Truth(5, [Increasing("a", "e")], lambda *x: four_curves(*x) + 2 * x[0] * x[3]),
     # Not smooth, or all but
+    "ripple": Truth(1, RISING, lambda a: a + np.sin(25 * a) / 25),
     "kink": Truth(1, ["convex"], lambda a: np.abs(a - 0.4)),
     "steep edge": Truth(1, DOME, lambda a: np.log(a + 0.005)),
     "step": Truth(1, RISING, lambda a: 1.0 * (a > 0.4)),
@@ -76,6 +77,7 @@ class Study:
     """A truth, a number of rows, and some of these words:
 
     skewed         features crowd toward 0, and the noise grows fourfold along the first
+    long tails     lognormal features, which the model takes in levels
     clusters       half the variance of the first feature and of the noise is shared within each of 25 groups
     weights        the noise has variance 1 / weight
     survey         weights that say nothing about the noise
@@ -83,6 +85,7 @@ class Study:
     logarithms     lognormal features, and the truth is log y
     sum            an additive model, with a column of labels
     poisson, gamma, logistic, huber    that loss, and noise to suit it
+    rare           about one row in twenty has the second class
     """
 
     name: str
@@ -122,6 +125,8 @@ class Study:
             scores[0] += self.intercepts
         if self.has("logarithms"):
             values = np.exp(0.6 * scores + 0.5 * self.rng.standard_normal(self.rows))
+        elif self.has("long tails"):
+            values = 0.3 * np.exp(scores)
         else:
             values = 1 - (1 - ndtr(scores)) ** 0.3 if self.has("skewed") else ndtr(scores)
         X = pd.DataFrame(dict(zip(self.features, values)))
@@ -142,7 +147,7 @@ class Study:
         if self.has("poisson", "gamma"):
             scale, level = 0.6 * scale, 0.7
         elif self.has("logistic"):
-            level = -0.7
+            level = -3.5 if self.has("rare") else -0.7
         self.eta = level + scale * (values - values.mean()) + self.intercepts
         if "control" in self.X:
             self.eta += CONTROL_SLOPE * NOISE * self.X["control"].to_numpy()

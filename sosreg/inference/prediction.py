@@ -16,6 +16,7 @@ from sosreg.inference.points import Points, Smoothed
 from sosreg.inference.subjects.subject import Rows
 
 ROUNDING = 1e-9  # so that 39 rows are enough for a level of 0.95
+SPARE_RANKS = 0.25  # a row that is left out has still helped to choose the penalties, so few rows look too quiet
 
 
 class Predictions:
@@ -38,6 +39,7 @@ class Predictions:
                 f"Lower `level` to {floor(1000 * (count - 1) / (count + 1)) / 1000:g}."
             )
         # Weibull's rule puts the k-th of n at k / (n + 1), which is the chance that a new one falls below it.
+        tail -= SPARE_RANKS / (count + 1)
         return np.asarray(np.quantile(self._ratios, [tail, 1 - tail], method="weibull"))
 
     def interval(self, rows: Rows, weights: np.ndarray | None, level: float) -> tuple[np.ndarray, np.ndarray]:

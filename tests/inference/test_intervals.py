@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import signal, stats
 from scipy.special import expit
 
 from sosreg import Bounded, Increasing, Inference, Slope, SOSAdditiveClassifier, SOSAdditiveRegressor, SOSRegressor
@@ -95,6 +95,17 @@ def test_intervals_with_fixed_effects_include_the_error_of_the_intercept():
 
 
 @pytest.mark.filterwarnings(IN_DOUBT)
+def test_an_intercept_within_a_cluster_allows_for_noise_that_persists():
+    rng = np.random.default_rng(0)
+    firms = np.arange(3000) // 20
+    X = np.column_stack([rng.random(3000), firms])
+    y = X[:, 0] + signal.lfilter([1], [1, -0.6], rng.normal(size=3000))
+    model = SOSRegressor(1, fixed_effects=1).fit(X, y)
+    without, clustered = (covered(Inference(model, X, y, groups=g).interval(X), X[:, 0]).mean() for g in (None, firms))
+    assert without < 0.8 and clustered > 0.9
+
+
+@pytest.mark.filterwarnings(IN_DOUBT)
 @pytest.mark.parametrize("loss", ["logistic", "poisson"])
 def test_a_sum_and_its_terms_are_covered(loss):
     found = []
@@ -146,6 +157,7 @@ def test_intervals_keep_to_stated_bounds_and_hold_the_model():
     assert covered(values, model.predict(X)).all() and covered(slopes, model.gradient(X)).all()
     assert values[1].max() == 0.95 and slopes[0].min() == 0
     assert slopes[1][X > 0.5].max() == 0.6 < slopes[1][X < 0.5].max()
+    assert (slopes[1] > model.gradient(X))[X < 0.5].all()
 
 
 def test_a_slope_that_the_fixed_effects_absorb_has_no_bounds():

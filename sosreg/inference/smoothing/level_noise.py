@@ -2,6 +2,9 @@
 
 A level's cells are its rows, or its shares of the clusters. Its noise is the sum of the cells' squared scores over
 its weight. Few cells tell little, so that is pooled with what its rows' expected squared scores give.
+
+Whatever all rows of a level share cannot be told from its intercept, and is part of it. So a level that lies within one
+cluster is cut into two halves, whose difference shows noise that persists from row to row.
 """
 
 import numpy as np
@@ -20,11 +23,10 @@ def level_noise(problem: LocalProblem, eta: np.ndarray, expected: np.ndarray) ->
     scores = problem.scores(eta, slice(None))
     found = []
     for codes, size in zip(sample.levels.codes.T, sample.levels.sizes):
-        if sample.clusters is None or is_nested(codes, sample.clusters):
-            # Whatever the rows of a nested level share cannot be told from its intercept, and is part of it.
-            cell_levels, cell_scores = codes, scores
-        else:
-            keys, cells = np.unique(sample.clusters * size + codes, return_inverse=True)
+        cell_levels, cell_scores = codes, scores
+        if sample.clusters is not None:
+            parts = _halves(codes) if is_nested(codes, sample.clusters) else sample.clusters
+            keys, cells = np.unique(parts * size + codes, return_inverse=True)
             cell_levels, cell_scores = keys % size, np.bincount(cells, scores)
         # The scores of a level sum to zero, so one cell's worth is lost.
         spare = np.bincount(cell_levels, minlength=size) - 1
@@ -35,3 +37,10 @@ def level_noise(problem: LocalProblem, eta: np.ndarray, expected: np.ndarray) ->
         pooled = (spare * squares + POOLING * smooth) / (spare + POOLING)
         found.append(pooled / np.bincount(codes, problem.weights, size))
     return np.concatenate(found)
+
+
+def _halves(codes: np.ndarray) -> np.ndarray:
+    """0 for the earlier half of each level's rows, and 1 for the later."""
+    counts = np.bincount(codes)
+    ranks = np.argsort(np.argsort(codes, kind="stable")) - (np.cumsum(counts) - counts)[codes]
+    return np.asarray(2 * ranks // counts[codes])
