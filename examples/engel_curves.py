@@ -11,7 +11,7 @@ import os
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from sosreg import Concave, Slope, SOSRegressor, SOSRegressorCV
+from sosreg import Concave, NonCrossingQuantiles, Slope, SOSRegressor, SOSRegressorCV
 from sosreg.datasets import load_engel
 from sosreg.plotting import SliceDisplay
 
@@ -27,24 +27,25 @@ X, y = load_engel(return_X_y=True, as_frame=True)
 # %%
 shaped = SOSRegressor(degree=6, shape=shape).fit(X, y)
 display = SliceDisplay.from_estimator(shaped, X, y, margin=0, label="with the shape")
-SliceDisplay.from_estimator(SOSRegressor(degree=6).fit(X, y), X, margin=0, ax=display.axes_, color="C3", label="free")
+SliceDisplay.from_estimator(SOSRegressor(degree=6).fit(X, y), X, margin=0, ax=display.axes_, label="free")
 shaped.summary()
 
 # %% [markdown]
 # ## Quantiles
 #
 # Spending spreads out as income grows, which a mean does not show. Each quantile gets its own degree and penalty,
-# chosen by its own loss. The curves are fitted one by one, so nothing stops two from crossing where data are scarce.
+# chosen by its own loss. Fitted one by one, the curves could cross where data are scarce. Here each is proved to stay
+# on its own side of its neighbour.
 
 # %%
-curves = {
-    quantile: SOSRegressorCV(shape=shape, loss="quantile", quantile=quantile, **search).fit(X, y)
-    for quantile in (0.1, 0.5, 0.9)
-}
+quantiles = [0.1, 0.25, 0.5, 0.75, 0.9]
+curves = NonCrossingQuantiles(SOSRegressorCV(shape=shape, **search), quantiles).fit(X, y)
 _, ax = plt.subplots(layout="constrained")
-for k, (quantile, curve) in enumerate(curves.items()):
-    SliceDisplay.from_estimator(curve, X, y if k == 0 else None, ax=ax, color=f"C{k}", label=f"quantile {quantile}")
-    print(f"quantile {quantile}: degree {curve.degree_}, {(y < curve.predict(X)).mean():.0%} of households below")
+SliceDisplay.from_estimator(curves, X, y, ax=ax)
+for curve in curves.estimators_:
+    below = (y < curve.predict(X)).mean()
+    proved = curve.certificate_.verify(exact=True)
+    print(f"quantile {curve.quantile}: degree {curve.degree}, {below:.0%} of households below, proved: {proved}")
 
 # %% [markdown]
 # ## Engel's law
@@ -54,7 +55,10 @@ for k, (quantile, curve) in enumerate(curves.items()):
 
 # %%
 incomes = pd.DataFrame({"income": [500.0, 1000.0, 2000.0]})
-elasticities = {q: incomes["income"] * c.gradient(incomes)[:, 0] / c.predict(incomes) for q, c in curves.items()}
+elasticities = {
+    f"quantile {curve.quantile}": incomes["income"] * curve.gradient(incomes)[:, 0] / curve.predict(incomes)
+    for curve in curves.estimators_
+}
 print(incomes.join(pd.DataFrame(elasticities)).round(2))
 
 plt.show()

@@ -1,102 +1,101 @@
 # %% [markdown]
 # # Production functions
 #
-# Theory says that output rises with each input, and at a falling rate. Cobb-Douglas gets that shape from a formula
-# with one exponent an input. Here the shape is the only assumption, and it is proved for the fitted function.
+# Theory says that output rises with each input, and that isoquants are convex. Cobb-Douglas has that shape, but gives
+# every producer the same elasticities. A translog lets them vary, but least squares does not keep its shape. Here a
+# translog is fitted with the shape, and the shape is proved over the whole range of the data.
 #
-# The data are Munnell's: 48 US states from 1970 to 1986. For the last section, set the environment variable
+# The data are Munnell's: 48 US states from 1970 to 1986. For the section on KLEMS, set the environment variable
 # `SOSREG_KLEMS` to the path of a KLEMS file (see `klems.py`).
 
 # %%
 import os
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
-from sklearn.metrics import root_mean_squared_error
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from sosreg import SOSRegressor, SOSRegressorCV
+from sosreg import Concave, Increasing, Inference, SOSRegressor, SOSRegressorCV
 from sosreg.baselines import CobbDouglas
 from sosreg.datasets import load_munnell
 from sosreg.plotting import IsoquantDisplay, SliceDisplay, ValidationCurveDisplay
 from sosreg.production import ProductionFunction
 
 search = {"degrees": (1, 2), "alphas": (0, 0.01)} if os.environ.get("SOSREG_QUICK") else {}
-shape = ["concave", "increasing"]
 
 munnell = load_munnell(as_frame=True)
-table = munnell.frame
-print(table.head())
+table, X, y = munnell.frame, munnell.data, munnell.target
+state = table["state"]
 
 # %% [markdown]
-# ## Is the shape right?
+# ## A translog that is proved regular
 #
-# Concavity in all inputs rules out increasing returns to scale. Across states, Cobb-Douglas's exponents add up to a
-# little over 1, so the best concave function is close to a plane, and cross-validation prefers a low degree. A state's
-# years resemble each other, so `groups` makes each fold hold out whole states.
+# The largest state produces a hundred times what the smallest does, and errors grow with size, so the fit is in
+# logarithms. Degree 2 is the translog. The shapes are those of output itself, not of its logarithm.
+# `Concave(power=0.5)` says that the square root of output is concave. That keeps isoquants convex and allows returns
+# to scale of up to 2, where plain concavity in logarithms would cap them at 1.
 
 # %%
-exponents = CobbDouglas(constrained=False).fit(munnell.data, munnell.target).coef_
-print(f"Cobb-Douglas's returns to scale: {exponents.sum():.2f}")
-levels = SOSRegressorCV(shape=shape, cv=5, **search).fit(munnell.data, munnell.target, groups=table["state"])
-print("degree in levels:", levels.degree_)
+regular = {"shape": [Increasing(), Concave(power=0.5)], "log_x": True, "log_y": True}
+model = SOSRegressor(degree=2, **regular).fit(X, y)
+model.summary()
+print("proved in integer arithmetic:", model.certificate_.verify(exact=True))
 
 # %% [markdown]
-# ## Fit and validate
+# ## What the shape buys
 #
-# Diminishing returns may show once size is divided out. Under constant returns to scale, output per worker is a concave
-# function of capital per worker. That also stops the largest states from deciding the fit. The last four years are
-# kept for a test.
+# The free translog has a negative marginal product in many rows. A state's years resemble each other, so each fold of
+# the comparison holds out whole states.
 
 # %%
-X = table[["private_capital", "public_capital"]].div(table["employment"], axis=0).add_suffix("_per_worker")
-y = (table["output"] / table["employment"]).rename("output_per_worker")
-past = table["year"] <= 1982
-
-model = SOSRegressorCV(shape=shape, cv=5, **search).fit(X[past], y[past], groups=table["state"][past])
-print(f"degree {model.degree_}, alpha {model.alpha_}, proved: {model.certificate_.verify()}")
-for name, fit in {"polynomial": model, "Cobb-Douglas": CobbDouglas().fit(X[past], y[past])}.items():
-    print(f"{name}: RMSE {root_mean_squared_error(y[~past], fit.predict(X[~past])):.2f} on 1983-1986")
-
-ValidationCurveDisplay.from_estimator(model)
+rivals = {
+    "regular translog": model,
+    "free translog": SOSRegressor(degree=2, log_x=True, log_y=True),
+    "Cobb-Douglas": CobbDouglas(constrained=False),
+}
+for name, rival in rivals.items():
+    held_out = cross_val_predict(rival, X, y, groups=state, cv=GroupKFold(4))
+    is_falling = (ProductionFunction(rival.fit(X, y)).marginal_products(X) < 0).any(axis=1)
+    error = np.abs(np.log(held_out / y)).mean()
+    print(f"{name:17} held-out error in logarithms {error:.3f}; a negative marginal product in {is_falling.mean():.0%}")
 
 # %% [markdown]
-# ## Look at it
-#
-# Each slice holds the other input at its median. The shape is proved on the shaded box, and the dashed continuation
-# keeps it outside. Away from the dots, the isoquants rest on the shape more than on data.
+# Would another degree do better? Forty-eight states say little about curvature: the error bars overlap, and
+# Cobb-Douglas, which is degree 1, is hard to beat. Read the elasticities of substitution below with that in mind.
 
 # %%
-slices = SliceDisplay.from_estimator(model, X[past], y[past])
-IsoquantDisplay.from_estimator(model, X[past])
-if os.environ.get("SOSREG_FIGURE"):  # the README shows this one
-    slices.figure_.savefig(os.environ["SOSREG_FIGURE"], dpi=90)
+selected = SOSRegressorCV(**regular, **search).fit(X, y, groups=state)
+print(f"selected: degree {selected.degree_}, alpha {selected.alpha_:g}")
+ValidationCurveDisplay.from_estimator(selected)
 
 # %% [markdown]
-# ## Elasticities
+# ## Elasticities and isoquants
 #
-# Cobb-Douglas gives every state the same elasticities. Here they vary with the mix of inputs. Per worker, their sum is
-# the return to the two kinds of capital together, and labor's elasticity is 1 less that sum.
+# Elasticities vary with a state's mix of inputs. The isoquants hold public capital at its median; away from the dots,
+# they rest on the shape more than on data.
 
 # %%
 production = ProductionFunction(model)
-states = X.set_axis(table["state"])[table["year"].to_numpy() == 1982].loc[["CA", "LA", "OH", "VT"]]
-print(production.output_elasticities(states).assign(labor=1 - production.returns_to_scale(states)).round(2))
+states = X.set_axis(state)[table["year"].to_numpy() == 1982].loc[["CA", "LA", "OH", "VT"]]
+print(production.output_elasticities(states).assign(returns_to_scale=production.returns_to_scale(states)).round(2))
 print(production.substitution_elasticities(states).round(2))
+IsoquantDisplay.from_estimator(model, X, features=["private_capital", "employment"])
 
 # %% [markdown]
 # ## Choosing inputs
 #
-# Price each kind of capital at its marginal product in Ohio, and then make private capital 5% dearer. What is the
-# cheapest way to keep Ohio's output, and what earns most if public capital is given? Concavity makes both answers
-# global on the box. An `edge` in the table says that the box, not the prices, stopped that input.
+# Price each input at its marginal product in Ohio, and then make private capital 5% dearer. What is the cheapest way
+# to keep Ohio's output, and how many should work if both kinds of capital are given? Both answers are global on the
+# box. An `edge` in the table says that the box, not the prices, stopped that input.
 
 # %%
 ohio = states.loc[["OH"]]
-prices = production.marginal_products(ohio).iloc[0] * [1.05, 1]
+prices = production.marginal_products(ohio).iloc[0] * [1.05, 1, 1]
 print(ohio, production.minimize_cost(prices, model.predict(ohio)[0]), sep="\n\n")
 
-private = ProductionFunction(model, inputs=["private_capital_per_worker"])
-print(private.maximize_profit(prices[private.inputs], given=ohio.iloc[0]))
+short_run = ProductionFunction(model, inputs=["employment"])
+print(short_run.maximize_profit({"employment": 1.05 * prices["employment"]}, given=ohio.iloc[0]))  # a wage 5% higher
 
 # %% [markdown]
 # ## Efficiency
@@ -104,24 +103,25 @@ print(private.maximize_profit(prices[private.inputs], given=ohio.iloc[0]))
 # A fit to the 0.9 quantile is a frontier that about one row in ten exceeds.
 
 # %%
-frontier = SOSRegressor(model.degree_, shape=shape, loss="quantile", quantile=0.9).fit(X, y)
-efficiency = ProductionFunction(frontier).efficiency(X, y).groupby(table["state"]).mean().sort_values()
+frontier = SOSRegressor(degree=2, loss="quantile", quantile=0.9, **regular).fit(X, y)
+efficiency = ProductionFunction(frontier).efficiency(X, y).groupby(state).mean().sort_values()
 print(pd.concat([efficiency.head(3), efficiency.tail(3)]).round(2))
 
 # %% [markdown]
 # ## State effects and a trend
 #
-# States differ in ways that the inputs miss. One intercept a state and a linear trend stay outside the shape.
+# States differ in ways that the inputs miss. One intercept a state and a linear trend stay outside the shape. Within
+# states, public capital has no positive effect left, and only the shape keeps its elasticity from turning negative.
 
 # %%
 panel = X.join(table[["state", "year"]])
-within = SOSRegressorCV(shape=shape, fixed_effects=["state"], linear=["year"], **search).fit(panel, y)
-print(ProductionFunction(within).output_elasticities(panel).median().round(2))
+within = SOSRegressor(degree=2, fixed_effects=["state"], linear=["year"], **regular).fit(panel, y)
+print(ProductionFunction(within).output_elasticities(panel).mean().round(2))
 
 # %% [markdown]
 # ## One industry of US KLEMS
 #
-# Train on 1947-2000 and forecast 2001-2014. `klems.py` does this for all 65 industries.
+# Train on 1947-2000 and forecast 2001-2014. `klems.py` does this for all 65 industries, in levels.
 
 # %%
 if os.environ.get("SOSREG_KLEMS"):
@@ -131,9 +131,51 @@ if os.environ.get("SOSREG_KLEMS"):
     train, test = klems.split(farms, "forward")
     ax = farms.plot.scatter("year", "output", color="0.35", s=9, title="Farms")
     ax.axvspan(test["year"].min(), test["year"].max(), color="0.9", zorder=0, label="test years")
-    rivals = {"polynomial": SOSRegressorCV(shape=shape, **search), "Cobb-Douglas": CobbDouglas(constrained=False)}
+    rivals = {
+        "concave polynomial": SOSRegressorCV(shape=["concave", "increasing"], **search),
+        "Cobb-Douglas": CobbDouglas(constrained=False),
+    }
     for name, rival in rivals.items():
-        ax.plot(farms["year"], rival.fit(train[klems.INPUTS], train["output"]).predict(farms[klems.INPUTS]), label=name)
+        rival.fit(train[klems.INPUTS], train["output"])
+        ax.plot(farms["year"], rival.predict(farms[klems.INPUTS]), label=name)
     ax.legend()
+
+# %% [markdown]
+# ## For the paper
+#
+# Average elasticities with 95% intervals, clustered by state, and a test of the shape that was imposed.
+# `paper.to_latex(escape=True)` typesets the table, and `figure.savefig("fit.pdf")` saves the figure.
+
+# %%
+inference = Inference(model, X, y, groups=state)
+names = {
+    "private_capital": "Private capital",
+    "employment": "Employment",
+    "public_capital": "Public capital",
+    "total": "Returns to scale",
+}
+effects = inference.effects("elasticity")
+paper = pd.DataFrame(
+    {
+        "Elasticity": effects["estimate"].map("{:.3f}".format),
+        "95% interval": [f"[{lower:.3f}, {upper:.3f}]" for lower, upper in zip(effects["lower"], effects["upper"])],
+    }
+).rename(index=names)
+print(paper)
+print(f"{len(X)} rows in {state.nunique()} states. Test of the shape: p = {inference.test().p_value:.2f}.")
+
+# %% [markdown]
+# Each panel holds the other inputs at their medians, and draws each row at its residual's distance from the curve.
+# The shape is proved on the shaded box, and the dashed continuation keeps it outside. Inputs move together, so no
+# state lies near the ends of a slice, and the band says so.
+
+# %%
+display = SliceDisplay.from_estimator(model, X, y, inference=inference, margin=0.1, label="regular translog")
+for ax, column in zip(display.axes_, X.columns):
+    ax.set_xlabel(names[column])
+display.axes_[0].set_ylabel("Gross state product")
+figure = display.figure_
+if os.environ.get("SOSREG_FIGURE"):  # the README shows this one
+    figure.savefig(os.environ["SOSREG_FIGURE"], dpi=100)
 
 plt.show()

@@ -141,5 +141,5 @@ def _round_levels(outputs: np.ndarray) -> np.ndarray:
         return levels
     gaps = np.diff(levels)
     nearest = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1]))
-    digits = -np.floor(np.log10(nearest / 2)).astype(int)
+    digits = -np.floor(np.log10(nearest / 5)).astype(int)
     return np.unique([np.round(level, places) for level, places in zip(levels, digits)])

@@ -15,7 +15,7 @@ import heapq
 
 import numpy as np
 
-from sosreg.production.plans.response import GAP, SETTLED, best_response, objective_size
+from sosreg.production.plans.response import GAP, ROUNDING, SETTLED, best_response, objective_size
 from sosreg.production.plans.technology import Point, Technology
 
 ROOM = 1e-11  # of F's size: a goal stays this far under the greatest index, so that a flat top is entered cheaply
@@ -28,7 +28,7 @@ def cheapest(technology: Technology, w: np.ndarray, output: float) -> np.ndarray
     """The x that minimises w'x subject to f(x) >= output."""
     above = _most_productive(technology)
     goal = technology.index(output)
-    if goal > above.index + GAP * above.size:
+    if technology.index(output - ROUNDING * abs(output)) > above.index + GAP * above.size:
         raise ValueError(
             f"No inputs in the box produce {output:.6g}; the most is {technology.output(above.index):.6g}. "
             "Ask for less, or fit with a wider `box`."
