@@ -44,7 +44,7 @@ print("proved in integer arithmetic:", model.certificate_.verify(exact=True))
 # ## What the shape and the demands buy
 #
 # Prices vary little between firms, so costs alone say little about the shares. A free translog gives many firms a
-# negative share, or a demand that rises with its own price. The shape rules both out, and the observed demands bring
+# negative share, or a cost that is not concave in prices. The shape rules both out, and the observed demands bring
 # the shares close to the data.
 
 # %%
@@ -55,12 +55,11 @@ fits = {
 }
 checks = {}
 for name, fit in fits.items():
-    cost = CostFunction(fit, prices=prices)
-    shares = cost.shares(X)
-    own_elasticities = cost.price_elasticities(X)[[(price, price) for price in prices]]
+    shares = CostFunction(fit, prices=prices).shares(X)
+    curvatures = np.linalg.eigvalsh(fit.hessian(X)[:, 1:, 1:])  # in prices, rising; homogeneity makes one of them 0
     checks[name] = {
         "firms with a negative share": (shares < 0).any(axis=1).sum(),
-        "firms with a rising demand": (own_elasticities > 0).any(axis=1).sum(),
+        "firms not concave": (curvatures[:, -1] > 1e-9 * np.abs(curvatures[:, 0])).sum(),
         "mean error of a share": (shares - observed_shares).abs().mean(axis=None),
     }
 print(pd.DataFrame.from_dict(checks, orient="index").round(3).to_string())

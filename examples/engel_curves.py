@@ -59,6 +59,6 @@ elasticities = {
     f"quantile {curve.quantile}": incomes["income"] * curve.gradient(incomes)[:, 0] / curve.predict(incomes)
     for curve in curves.estimators_
 }
-print(incomes.join(pd.DataFrame(elasticities)).round(2))
+print(incomes.join(pd.DataFrame(elasticities)).round(2).to_string())
 
 plt.show()

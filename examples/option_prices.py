@@ -74,7 +74,8 @@ print("proved in integer arithmetic:", model.certificate_.verify(exact=True))
 # ## The density
 #
 # One plus the slope is the implied probability of ending under a strike, and `hessian` is the density. A polynomial of
-# the same degree without the shape fits the prices as well, but its density goes negative.
+# the same degree without the shape fits the prices as well, but its density goes negative. Where spreads are wide, the
+# quotes fix the density poorly, and its ripples there are noise.
 
 # %%
 strikes = pd.DataFrame({"strike": np.linspace(X["strike"].min(), X["strike"].max(), 500)})

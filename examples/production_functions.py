@@ -22,7 +22,7 @@ from sosreg.datasets import load_munnell
 from sosreg.plotting import IsoquantDisplay, SliceDisplay, ValidationCurveDisplay
 from sosreg.production import ProductionFunction
 
-search = {"degrees": (1, 2), "alphas": (0, 0.01)} if os.environ.get("SOSREG_QUICK") else {}
+is_quick = bool(os.environ.get("SOSREG_QUICK"))
 
 munnell = load_munnell(as_frame=True)
 table, X, y = munnell.frame, munnell.data, munnell.target
@@ -65,7 +65,8 @@ for name, rival in rivals.items():
 # Cobb-Douglas, which is degree 1, is hard to beat. Read the elasticities of substitution below with that in mind.
 
 # %%
-selected = SOSRegressorCV(**regular, **search).fit(X, y, groups=state)
+candidates = {"degrees": (1, 2) if is_quick else (1, 2, 3, 4), "alphas": (1e-4, 1e-3, 1e-2, 0.1, 1)}
+selected = SOSRegressorCV(**regular, **candidates).fit(X, y, groups=state)
 print(f"selected: degree {selected.degree_}, alpha {selected.alpha_:g}")
 ValidationCurveDisplay.from_estimator(selected)
 
@@ -73,14 +74,15 @@ ValidationCurveDisplay.from_estimator(selected)
 # ## Elasticities and isoquants
 #
 # Elasticities vary with a state's mix of inputs. The isoquants hold public capital at its median; away from the dots,
-# they rest on the shape more than on data.
+# they rest on the shape more than on data. On logarithmic axes, Cobb-Douglas's would be straight, and those of a
+# higher elasticity of substitution bow outward.
 
 # %%
 production = ProductionFunction(model)
 states = X.set_axis(state)[table["year"].to_numpy() == 1982].loc[["CA", "LA", "OH", "VT"]]
 print(production.output_elasticities(states).assign(returns_to_scale=production.returns_to_scale(states)).round(2))
 print(production.substitution_elasticities(states).round(2))
-IsoquantDisplay.from_estimator(model, X, features=["private_capital", "employment"])
+IsoquantDisplay.from_estimator(model, X, features=["private_capital", "employment"], margin=0)
 
 # %% [markdown]
 # ## Choosing inputs
@@ -132,7 +134,7 @@ if os.environ.get("SOSREG_KLEMS"):
     ax = farms.plot.scatter("year", "output", color="0.35", s=9, title="Farms")
     ax.axvspan(test["year"].min(), test["year"].max(), color="0.9", zorder=0, label="test years")
     rivals = {
-        "concave polynomial": SOSRegressorCV(shape=["concave", "increasing"], **search),
+        "concave polynomial": SOSRegressorCV(shape=["concave", "increasing"]),
         "Cobb-Douglas": CobbDouglas(constrained=False),
     }
     for name, rival in rivals.items():
@@ -166,11 +168,11 @@ print(f"{len(X)} rows in {state.nunique()} states. Test of the shape: p = {infer
 
 # %% [markdown]
 # Each panel holds the other inputs at their medians, and draws each row at its residual's distance from the curve.
-# The shape is proved on the shaded box, and the dashed continuation keeps it outside. Inputs move together, so no
-# state lies near the ends of a slice, and the band says so.
+# The shape is proved on the shaded box. Inputs move together, so no state lies near the ends of a slice, and the band
+# widens there.
 
 # %%
-display = SliceDisplay.from_estimator(model, X, y, inference=inference, margin=0.1, label="regular translog")
+display = SliceDisplay.from_estimator(model, X, y, inference=inference, margin=0, label="regular translog")
 for ax, column in zip(display.axes_, X.columns):
     ax.set_xlabel(names[column])
 display.axes_[0].set_ylabel("Gross state product")

@@ -13,8 +13,8 @@ DATA = {"color": "0.35", "s": 9, "alpha": 0.45, "linewidths": 0, "label": "data"
 BOX = {"facecolor": "C0", "alpha": 0.08, "linewidth": 0, "label": "box"}
 BAND = {"alpha": 0.2, "linewidth": 0}
 MOST_TICKS = 4  # along a panel, where wide numbers would otherwise touch
-# The ratio of a logarithmic axis's ends from which these multiples of the powers of ten are labelled.
-LABELLED_MULTIPLES = ((300, (1,)), (30, (1, 3)), (5, (1, 2, 5)))
+FEWEST_TICKS = {"x": 2, "y": 3}  # on a logarithmic axis
+MULTIPLES = ((1,), (1, 3), (1, 2, 5))  # of the powers of ten: ever denser ticks
 
 
 def plain(text: str) -> str:
@@ -60,10 +60,21 @@ def scale_axis(ax: Any, name: str, offset: float | None, values: np.ndarray) -> 
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(offset or 1.0)))
     else:
         set_scale("log")
-        multiples = next((each for ratio, each in LABELLED_MULTIPLES if high >= ratio * low), None)
-        axis.set_major_locator(ticker.LogLocator(subs=multiples) if multiples else ticker.MaxNLocator(MOST_TICKS))
+        axis.set_major_locator(_sparsest_ticks(low, high, FEWEST_TICKS[name]))
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
     axis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _sparsest_ticks(low: float, high: float, fewest: int) -> Any:
+    """A locator for a logarithmic axis, with at least that many round ticks between low and high."""
+    from matplotlib import ticker
+
+    for multiples in MULTIPLES:
+        locator = ticker.LogLocator(subs=multiples)
+        ticks = np.asarray(locator.tick_values(low, high))
+        if np.count_nonzero((low <= ticks) & (ticks <= high)) >= fewest:
+            return locator
+    return ticker.MaxNLocator(MOST_TICKS)
 
 
 def panels(ax: Any, count: int, size: tuple[float, float] = PANEL_INCHES) -> np.ndarray:

@@ -119,7 +119,8 @@ class IsoquantDisplay:
         self.contours_ = self.ax_.contour(self.x, self.y, self.values, **style | contour)
         self.ax_.clabel(self.contours_, fontsize="small", fmt="%.10g")
         # Contours have no entry of their own in a legend, so an empty line stands for them.
-        self.ax_.plot([], [], color=self.contours_.get_edgecolor()[0], label=label or unused_label(self.ax_, "fit"))
+        colors = self.contours_.get_edgecolor()
+        self.ax_.plot([], [], color=colors[len(colors) // 2], label=label or unused_label(self.ax_, "fit"))
         if is_overlaid or label:
             draw_legend(self.ax_)
         self.figure_ = self.ax_.figure

@@ -122,7 +122,7 @@ class SliceDisplay:
             raise ValueError("`inference` belongs to another model. Build it from this one.")
         positions = fitted.choose(features)
         held = typical_row(fitted, X, at)
-        quantiles = [each.quantile for each in model.estimators_] if isinstance(model, NonCrossingQuantiles) else []
+        quantiles = _quantiles(model)
         residuals = None if y is None else _Residuals.of(fitted, X, y, quantiles)
 
         slices = []
@@ -148,9 +148,7 @@ class SliceDisplay:
         for axes, piece in zip(self.axes_, self.slices):
             if not axes.has_data():  # a second fit on the same axes would darken the shade
                 self._set_up(axes, piece)
-            if piece.data is not None:
-                axes.scatter(*piece.data.T, **DATA)
-            self._draw_curves(axes, piece, line)
+            self._draw_slice(axes, piece, line)
         first.set_ylabel(first.get_ylabel() or plain(self.target))
         draw_legend(first)
         self.figure_ = first.figure
@@ -165,11 +163,13 @@ class SliceDisplay:
         axes.axvspan(*piece.proved, **BOX)
         axes.set_xlabel(plain(piece.feature))
 
-    def _draw_curves(self, axes: Any, piece: Slice, line: dict[str, Any]) -> None:
+    def _draw_slice(self, axes: Any, piece: Slice, line: dict[str, Any]) -> None:
         from matplotlib.cbook import normalize_kwargs
         from matplotlib.lines import Line2D
 
         given = normalize_kwargs(line, Line2D)
+        if piece.data is not None:
+            _draw_dots(axes, piece.data, given.get("color", unused_color(axes)))
         x, *curves = piece.curve.T
         low, high = piece.proved
         for y, label in zip(curves, self._labels(axes, given.pop("label", None))):
@@ -215,9 +215,27 @@ class _Residuals:
         return np.column_stack([x, heights * residuals if self.are_ratios else heights + residuals])
 
 
+def _quantiles(model: Any) -> list[Any]:
+    """The quantile in each column of the model's predictions, if it has several."""
+    return [each.quantile for each in model.estimators_] if isinstance(model, NonCrossingQuantiles) else []
+
+
+def _draw_dots(axes: Any, dots: np.ndarray, color: Any) -> None:
+    """Grey dots. Beside other dots they take their own curve's colour, and the same ones are not drawn twice."""
+    earlier = [each.get_offsets() for each in axes.collections if each.get_label() == DATA["label"]]
+    if not earlier:
+        axes.scatter(*dots.T, **DATA)
+    elif earlier[0].shape != dots.shape or not np.allclose(earlier[0], dots, atol=0):
+        axes.scatter(*dots.T, **DATA | {"color": color, "label": None})
+
+
 def _slice(section: Section, points: np.ndarray, residuals: _Residuals | None, margin: float) -> Slice:
     proved = float(section.box.lower[0]), float(section.box.upper[0])
-    x = np.union1d(grid(window(section, points, margin), section.logarithms, CURVE_POINTS), proved)
+    drawn = window(section, points, margin)
+    # Some of the rows' own values keep the curve fine where they crowd, on whatever scale the axes have.
+    known = np.sort(drawn.clip(points[~np.isnan(points)]))
+    among_rows = known[:: 1 + len(known) // CURVE_POINTS]
+    x = np.unique(np.concatenate([grid(drawn, section.logarithms, CURVE_POINTS)[:, 0], among_rows, proved]))
     return Slice(
         feature=section.labels[0],
         proved=proved,

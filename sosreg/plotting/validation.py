@@ -8,7 +8,7 @@ from sosreg.plotting.canvas import panels
 
 LOG_SPAN = 10  # over a smaller ratio of losses, a logarithmic axis has no round ticks
 LOWEST_BAR = 0.1  # of its loss: where an error bar that would reach 0 ends on a logarithmic axis
-MARGIN = 3.0  # the factor by which the axis reaches past the least and the greatest penalty
+MARGIN = 3.2  # the factor by which the axis passes the outermost penalties: enough to always span a power of ten
 
 
 class ValidationCurveDisplay:
@@ -98,6 +98,7 @@ class ValidationCurveDisplay:
             return 0.0
         if len(positive) == len(shown):
             self.ax_.set(xscale="log", xlim=(positive.min() / MARGIN, positive.max() * MARGIN))
+            self.ax_.tick_params(axis="x", which="minor", labelbottom=False)
             return float(positive.min())
         first_decade = 10 ** np.floor(np.log10(positive.min()))
         self.ax_.set_xscale("symlog", linthresh=first_decade)

@@ -118,7 +118,7 @@ def test_residuals_in_logarithms_are_ratios():
     model = SOSRegressor(1, log_x=True, log_y=True).fit(SKEWED, OUTPUT)
     piece = SliceDisplay.from_estimator(model, SKEWED, OUTPUT * NOISE, at={"L": 1}).slices[0]
     assert_allclose(piece.data[:, 1], SKEWED["K"] ** 0.3 * NOISE)
-    assert (piece.curve[:, 0] < 1).mean() > 0.4  # the curve is as fine among small firms as among large ones
+    assert np.diff(np.log(piece.curve[:, 0])).max() < 0.1  # as fine among small firms as among large ones
 
 
 def test_counts_of_zero_keep_a_linear_axis():
@@ -133,6 +133,9 @@ def test_overlaid_fits_get_their_own_colours_and_one_entry_each(model):
         SliceDisplay.from_estimator(model, X, Y, ax=axes)
     assert legend_of(axes[0]) == ["box", "data", "fit", "fit 2", "fit 3"]
     assert colors_of(axes[0]) == colors_of(axes[1]) == ["C1", "C0", "C2"]
+    assert len(axes[0].collections) == 1
+    SliceDisplay.from_estimator(model, X, Y + 1, ax=axes)
+    assert_allclose(axes[0].collections[1].get_facecolor()[0, :3], plt.matplotlib.colors.to_rgb("C3"))
 
     ax = IsoquantDisplay.from_estimator(model, X).ax_
     second = IsoquantDisplay.from_estimator(model, X, ax=ax, label="other")
