@@ -12,6 +12,8 @@ MODULES = [sosreg, sosreg.production, sosreg.baselines, sosreg.plotting, sosreg.
 INTERNAL = {
     "evaluate",
     "exact_map",
+    "in_variables",
+    "split",
     "map_rows",
     "matrices",
     "options",

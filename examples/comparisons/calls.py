@@ -4,19 +4,20 @@ Times are the best of a few calls. Memory is the peak that tracemalloc sees in o
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import tracemalloc
 import warnings
 from functools import partial
-from io import BytesIO
 from pathlib import Path
 
+import calls_on_tables
 import dask.array as da
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import sympy
-from experiment import best_time, s_log_s, sample, show
+from experiment import best_time, drawn, s_log_s, sample, show
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
@@ -27,6 +28,20 @@ from sosreg import Box, Lipschitz, Polynomial, SOSRegressor, SOSRegressorCV, bas
 from sosreg.production import ProductionFunction
 
 CONVEX = partial(SOSRegressor, 4, "convex")
+FIRST_FIT = """
+import sys, time
+import numpy as np, sklearn.linear_model
+times = [time.perf_counter()]
+from sosreg import SOSRegressor
+n, degree = map(int, sys.argv[1:])
+X, noise = np.split(np.random.default_rng(0).random((5000, n + 1)), [n], axis=1)
+s = 1 + X.sum(axis=1)
+times.append(time.perf_counter())
+for _ in range(2):
+    SOSRegressor(degree, "convex").fit(X, s * np.log(s) + noise[:, 0])
+    times.append(time.perf_counter())
+print(*1e3 * np.diff(times))
+"""
 
 
 def data(rows, features):
@@ -49,8 +64,8 @@ def rows(scale):
     yield "partial_fit", size, lambda: CONVEX(box=unit_box(4)).partial_fit(X, y)
     yield "predict", size, lambda: model.predict(X), lambda: peer.predict(X)
     yield "predict, frame", size, lambda: named.predict(frame)
-    beyond = 2 * X
-    yield "predict, outside the box", size, lambda: model.predict(beyond)
+    beyond, by_faces = 2 * X, CONVEX(extrapolation="faces").fit(X, y)
+    yield "predict, outside, by faces", size, lambda: by_faces.predict(beyond)
     yield "gradient", size, lambda: model.gradient(X)
     yield "hessian", size, lambda: model.hessian(X)
     panel = frame.assign(firm=np.arange(count) % (count // 100), year=np.arange(count) % 23)
@@ -66,7 +81,11 @@ def heavier_fits(scale):
         make_pipeline(PolynomialFeatures(4), QuantileRegressor(alpha=0, solver="highs-ipm")),
     )
     yield "fit, absolute error", size, lambda: CONVEX(loss="absolute_error").fit(X, y), lambda: median.fit(X, y)
-    bounded = SOSRegressor(4, ["convex", Lipschitz(constant=2)]).fit(X, y)
+    for n in 3, 4:
+        points, targets = data(count := scale(1000, 10_000), n)
+        outside = partial(CONVEX().fit(points, targets).predict, 3 * points - 1)
+        yield f"predict, outside, {n} features", f"{count:,} rows", outside
+    bounded = SOSRegressor(4, ["convex", Lipschitz(constant=2)], extrapolation="faces").fit(X, y)
     yield "predict, Lipschitz envelope", size, lambda: bounded.predict(X + 1)
 
     U, v = data(count := scale(2000, 100_000), 3)
@@ -98,11 +117,6 @@ def certificates(scale):
     positive = sympy.expand(sum((s * t - 1) ** 2 + s**4 for s, t in zip(ranges, list(ranges)[::-1])) + sum(ranges) ** 2)
     yield "sum_of_squares", size, lambda: sosreg.sum_of_squares(positive)
     yield "gram_map", size, lambda: sosreg.gram_map(sosreg.monomial_basis(n, 3))
-
-
-def drawn(display):
-    display.figure_.savefig(BytesIO())
-    plt.close(display.figure_)
 
 
 def economics(scale):
@@ -148,6 +162,19 @@ def generalised(scale):
     yield "as_yconvex", f"{len(Y):,} points", lambda: yconvex.as_yconvex(g, n_points=len(Y))
     count, k = scale((1000, 10), (100_000, 100))
     yield "transport", f"{count:,} x {k} points", lambda: yconvex.transport(phi, X[:count], Y[:k])
+    yield (
+        "transport, unmatched",
+        f"{count:,} x {k} points",
+        lambda: yconvex.transport(phi, X[:count], Y[:k], masses=np.full(k, count / k / 2), unmatched=True),
+    )
+    count, n = scale((300, 2), (100_000, 5))
+    U, v = sample(lambda U: U.max(axis=1), count, n, 0.3, seed=0)
+    pieces, peers = (
+        yconvex.YConvexRegressor(),
+        [partial(baselines.ConvexLeastSquares().fit, U, v)] if count == 300 else [],
+    )
+    yield "YConvexRegressor.fit", f"{count:,} x {n}", partial(pieces.fit, U, v), *peers
+    yield "YConvexRegressor.predict", f"{count:,} x {n}", partial(pieces.predict, U)
     count, k = scale((1000, 4), (65_536, 64))
     yield "fit_menu", f"{count:,} x {k} points", lambda: yconvex.fit_menu(inner, X[:count], k, random_state=0)
 
@@ -157,6 +184,15 @@ def growth(scale):
         yield f"fit, degree {degree}", f"5,000 x {n}", partial(SOSRegressor(degree, "convex").fit, *data(5000, n))
     for count in scale([], [10_000_000]):
         yield "fit, degree 4", f"{count:,} x 4", partial(CONVEX().fit, *data(count, 4))
+
+
+def first_fits(quick):
+    """The first fit of a new process, which builds the operators that later ones share."""
+    rows = []
+    for n, degree in [(2, 4)] if quick else [(2, 4), (4, 4), (4, 6), (8, 4), (10, 4)]:
+        printed = subprocess.check_output([sys.executable, "-c", FIRST_FIT, str(n), str(degree)], text=True)
+        rows.append([n, degree, *map(float, printed.split())])
+    return pd.DataFrame(rows, columns=["features", "degree", "import, ms", "first, ms", "second, ms"])
 
 
 def measure(name, size, call, peer=None, patience=0.5):
@@ -170,7 +206,9 @@ def measure(name, size, call, peer=None, patience=0.5):
 
 
 def main():
-    groups = {group.__name__: group for group in (rows, heavier_fits, certificates, economics, generalised, growth)}
+    tables = [getattr(calls_on_tables, name) for name in ("losses", "logarithms", "additive", "inference", "export")]
+    listed = rows, heavier_fits, *tables, certificates, economics, generalised, growth
+    groups = {group.__name__: group for group in listed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="run each call once, on the small inputs only")
     parser.add_argument("--only", choices=groups)
@@ -180,6 +218,8 @@ def main():
         cases = (case for large in range(2 - options.quick) for case in groups[title](lambda *sizes, i=large: sizes[i]))
         table = pd.DataFrame([measure(*case, patience=0 if options.quick else 0.5) for case in cases])
         show(title, table.set_index(["call", "input"]).sort_index(level=0, sort_remaining=False))
+    if options.only in (None, "growth"):
+        show("A process's first fit", first_fits(options.quick))
 
 
 if __name__ == "__main__":

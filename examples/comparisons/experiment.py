@@ -1,6 +1,7 @@
 """What the comparisons share: the command line, the synthetic data, timing and output."""
 
 import argparse
+from io import BytesIO
 from time import perf_counter
 
 import matplotlib.pyplot as plt
@@ -65,6 +66,12 @@ def log_lines(table, ax, **options):
     table.plot(ax=ax, marker="o", markersize=4, logx=True, logy=True, **options)
     ax.set_xticks(table.index, [f"{value:,.7g}" for value in table.index])
     ax.set_xticks([], minor=True)
+
+
+def drawn(display):
+    """Render a display's figure, and close it."""
+    display.figure_.savefig(BytesIO())
+    plt.close(display.figure_)
 
 
 def save(figure, path):

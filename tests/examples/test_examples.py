@@ -57,6 +57,6 @@ def test_comparisons_print_a_table_and_draw_a_figure(name, tmp_path, request):
     assert (tmp_path / "figure.png").stat().st_size > 1000
 
 
-@pytest.mark.parametrize("name", ["speed", "calls", "yconvex"])
+@pytest.mark.parametrize("name", ["speed", "calls", "yconvex", "solver_costs", "inference", "additive"])
 def test_benchmarks_run(name, tmp_path):
     assert run(ROOT / "examples" / "comparisons" / f"{name}.py", "--quick", folder=tmp_path)
