@@ -67,7 +67,7 @@ class SOSRegressor(BaseSOSRegressor):
         "auto" chooses between the first two by their estimated cost, and falls back if one stalls.
     tol : float, optional
         The gap to the optimum at which the solver stops, relative to the objective. It never affects whether the
-        shapes hold. The default is 1e-6 for the interior point method and 6e-5 for splitting.
+        shapes hold. The default is 1e-6 for the interior point method and 9e-5 for splitting.
     max_iter : int, optional
         The most iterations. A solver that stops early still gives a certified model, with a ConvergenceWarning.
     verbose : bool, default=False
