@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from sosreg.sos.squares import sum_of_squares
     from sosreg.storage.loading import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Bounded",
     "Box",
