@@ -84,21 +84,22 @@ def _descend(
     problem: ShapedProblem, design: Design, first: Posterior, start: Solved, loss: SmoothLoss, tol: float
 ) -> tuple[Solved, SmoothLoss, bool]:
     """Newton's method under the shapes: its last minimiser, the loss as tuned, and whether it came to rest."""
-    solutions = [start]
+    last = start
 
     def as_iterate(solved: Solved) -> Iterate:
         return Iterate(solved.coefficients, design.predict(solved.coefficients))
 
     def solve(model: LocalModel) -> Iterate:
+        nonlocal last
         posterior = Posterior(design.equations(model), design.products, first.alphas)
-        solutions[0] = problem.solve(posterior, model.shift)
-        return as_iterate(solutions[0])
+        last = problem.solve(posterior, model.shift)
+        return as_iterate(last)
 
     def penalty(coefficients: np.ndarray) -> float:
         return float(first.ridge @ coefficients**2)
 
     descent = descend(loss, design.sample.y, design.sample.shares, as_iterate(start), solve, penalty, tol)
-    return solutions[0], descent.loss, descent.n_steps < MAX_STEPS
+    return last, descent.loss, descent.n_steps < MAX_STEPS
 
 
 def _model(design: Design, rules: Rules, first: Posterior, solved: Solved, loss: SmoothLoss) -> AdditiveModel:

@@ -95,6 +95,7 @@ def test_exact_data_are_fitted_closely():
         (SOSAdditiveRegressor(), np.ones((len(Y), 501)), Y, "501 columns.*500"),
         (SOSAdditiveRegressor(degree=44), np.tile(Y, (200, 1)).T, Y, "8,800 coefficients.*memory"),
         (SOSAdditiveRegressor(categorical=[0]), np.arange(20_000)[:, None] // 2, np.ones(20_000), "10,000.*'x0'"),
+        (SOSAdditiveRegressor(), X.assign(age=X.age.map(str).replace("nan", "?")), Y, "'age'.*to_numeric"),
         (SOSAdditiveRegressor(interactions=("area", "age")), X, Y, "interactions must be"),
         (SOSAdditiveRegressor(interactions=[("area", "area")]), X, Y, "two distinct"),
         (SOSAdditiveRegressor(interactions=[("area", "age", "region")]), X, Y, "three numeric"),
@@ -128,3 +129,11 @@ def test_a_monotone_curve_passes_through_a_few_uneven_values():
     x = np.repeat([4.0, 6.0, 8.0], 50)[:, None]
     y = np.repeat([0.0, 0.1, 5.0], 50) + 0.05 * np.random.default_rng(0).normal(size=150)
     assert SOSAdditiveRegressor("increasing").fit(x, y).predict(x[::50]) == pytest.approx([0, 0.1, 5], abs=0.1)
+
+
+def test_new_rows_must_have_the_fitted_columns():
+    model = SOSAdditiveRegressor().fit(X, Y)
+    with pytest.raises(ValueError, match="'age' holds text"):
+        model.predict(X.assign(age="old"))
+    with pytest.raises(ValueError, match="order"):
+        model.predict(X[X.columns[::-1]])

@@ -14,7 +14,7 @@ POLE_STEPS = np.linspace(0, 1, 12)  # from the nearest to the farthest, geometri
 # An outlier would stretch the box and leave a curve no degrees for the other rows. It is a value beyond all but the
 # TAIL of the distinct values, by more than FENCE times their range.
 TAIL = 0.01
-FENCE = 0.5
+FENCE = 2.0
 FEWEST_VALUES = 20  # with fewer, the ends are part of the column's pattern
 MARGIN = 0.05  # of the other values' range: outliers are moved this close, so that a curve can still tell them apart
 QUANTILES = 256  # these stand in for a longer column when its skewness is measured

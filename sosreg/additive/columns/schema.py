@@ -14,6 +14,9 @@ from sosreg.regression.tables.numbers import read_numbers
 from sosreg.regression.tables.table import Columns
 
 MANY_LEVELS = 500  # in a column with more, such as one of names, a level of one row counts as unseen
+FEW_LEVELS = 20  # text with no more is taken for labels, whatever it looks like
+MANY_CODES = 100
+MOSTLY = 0.9
 MISSING = -1  # the code of a missing label. Like an unseen one's, it picks the last entry of a table of levels
 
 
@@ -31,9 +34,8 @@ def _has_text(values: np.ndarray) -> bool:
     return values.dtype.kind in "UST"
 
 
-def _holds_labels(column: Any) -> bool:
-    is_categorical = str(column.dtype).lower().startswith(("categor", "enum", "dictionary"))
-    return is_categorical or _has_text(np.asarray(column))
+def _is_categorical(column: Any) -> bool:
+    return str(column.dtype).lower().startswith(("categor", "enum", "dictionary"))
 
 
 def _declared_order(column: Any) -> tuple[Level, ...] | None:
@@ -52,6 +54,22 @@ def _levels_to_fit(column: Any, weights: np.ndarray | None) -> tuple[Level, ...]
     fewest_rows = 2 if np.count_nonzero(counts) > MANY_LEVELS else 1
     kept = [level for level, count in zip(levels, counts) if count >= fewest_rows]
     return tuple(sorted(kept, key=lambda level: (isinstance(level, str), level)))
+
+
+def _looks_numeric(column: Any) -> bool:
+    """Whether a column of text is most likely numbers that were read badly, as when a "?" stands for a gap."""
+    import pandas as pd
+
+    levels = read_levels(column)[1]
+    if len(levels) <= FEW_LEVELS:
+        return False
+    numbers = pd.to_numeric(np.array(levels, dtype=object), errors="coerce").astype(float)
+    is_number = np.isfinite(numbers)
+    if is_number.mean() < MOSTLY:
+        return False
+    has_fractions = (numbers[is_number] % 1).any()
+    # Whole numbers may be codes. A few words among them, such as "30+", leave them so unless they are many.
+    return bool(has_fractions or (not is_number.all() and len(levels) > MANY_CODES))
 
 
 @dataclass(frozen=True)
@@ -81,8 +99,14 @@ class Schema:
         levels, ordered = {}, []
         for position in range(columns.count):
             column = column_of(X, position)
-            if position not in categorical and not _holds_labels(column):
-                continue
+            if position not in categorical and not _is_categorical(column):
+                if not _has_text(np.asarray(column)):
+                    continue
+                if _looks_numeric(column):
+                    raise ValueError(
+                        f"Column {columns.label(position)!r} holds text, but nearly all of it reads as numbers. "
+                        "Convert it, as with pandas.to_numeric(errors='coerce'), or list it in `categorical`."
+                    )
             order = _declared_order(column)
             if order is not None:
                 levels[position] = order
@@ -107,7 +131,10 @@ class Schema:
             recoded = [places.get(level, len(places)) for level in found]
             return np.array([*recoded, MISSING], dtype=np.int32)[codes]
         label = self.columns.label(position)
-        numbers = read_numbers(column, label)
+        values = np.asarray(column)
+        if _has_text(values):
+            raise ValueError(f"Column {label!r} holds text, but the model was fitted to numbers there. Convert it.")
+        numbers = read_numbers(column if values.dtype.kind == "O" else values, label)
         is_infinite = np.isinf(numbers)
         if is_infinite.any():
             require_finite(numbers[is_infinite, None], [label])

@@ -1,12 +1,12 @@
 """What the additive regressor and classifier share: fitted attributes, contributions, the summary and saving."""
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from sosreg.additive.certificate import AdditiveCertificate
 from sosreg.additive.columns.schema import Rows, as_mixed_table
@@ -20,8 +20,7 @@ from sosreg.export.exportable import Exportable
 from sosreg.export.formula import Formula
 from sosreg.polynomials import Box, Logarithms, Polynomial
 from sosreg.regression.fitting.losses import Loss
-from sosreg.regression.tables.containers import column_names
-from sosreg.regression.tables.matching import adopt
+from sosreg.regression.tables.matching import adopt, require_columns
 from sosreg.storage.savable import Document, Savable
 
 if TYPE_CHECKING:
@@ -56,9 +55,9 @@ class BaseSOSAdditive(Exportable, Savable, BaseEstimator):
         return self._model
 
     @property
+    @abstractmethod
     def _scale(self) -> str:
         """What the terms add up to."""
-        raise NotImplementedError
 
     @property
     def terms_(self) -> tuple[Term, ...]:
@@ -123,8 +122,7 @@ class BaseSOSAdditive(Exportable, Savable, BaseEstimator):
     def _read(self, X: Any) -> Rows:
         schema = self._fitted.predictor.coding.schema
         X = as_mixed_table(X)
-        if X.shape[1] != schema.columns.count or column_names(X) != schema.columns.names:
-            validate_data(self, X, reset=False, skip_check_array=True)  # for scikit-learn's own errors and warnings
+        require_columns(self, schema.columns, X)
         schema.columns.require_same(X)
         return schema.read(X)
 

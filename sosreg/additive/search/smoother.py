@@ -12,7 +12,7 @@ from sosreg.additive.search.evidence import TINY, Noise, Posterior, bounded, upd
 from sosreg.additive.search.interactions import Choice, Residuals
 from sosreg.additive.terms import Term
 from sosreg.regression.fitting.losses import SmoothLoss
-from sosreg.regression.fitting.newton import Iterate, local_model, promised_fall, search_line
+from sosreg.regression.fitting.newton import Iterate, LocalModel, local_model, promised_fall, search_line
 
 FIRST_ALPHA = 5.0  # in rows: a term starts with a prior as strong as this many
 UPDATES_A_STEP = 2  # of the penalties, between Newton steps
@@ -23,16 +23,20 @@ GivenAlpha = Callable[[Term], float | None]  # the user's penalty for a term, if
 
 
 class Smoother:
-    """Its state after `settle`: `posterior` is the fit to the local model `model`, and `point` the iterate."""
+    """A fit that grows: `point` is its iterate, and `alphas` are its penalties."""
+
+    # Each step of `settle` sets these.
+    model: LocalModel
+    posterior: Posterior  # the fit to that model
+    _noise: Noise
 
     def __init__(self, sample: Sample, terms: Sequence[Term], loss: SmoothLoss, dispersion: float | None) -> None:
         self.design, self.loss, self.dispersion = Design(sample, terms), loss, dispersion
         flat = np.zeros(self.design.products.size)
         flat[0] = sample.shares @ loss.start(sample.y, sample.shares)
         self.point = Iterate(flat, np.full(len(sample), flat[0]))
-        curvature = sample.shares @ loss.tuned(sample.y, self.point.eta, sample.shares).curvatures(
-            sample.y, self.point.eta
-        )
+        tuned = loss.tuned(sample.y, self.point.eta, sample.shares)
+        curvature = sample.shares @ tuned.curvatures(sample.y, self.point.eta)
         self.alphas = np.full(len(terms), FIRST_ALPHA * curvature / sample.count)
 
     @property
