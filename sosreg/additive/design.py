@@ -84,6 +84,16 @@ class Design:
         """Runs of rows, with their factors and their products."""
         return self._kept or self._compute()
 
+    @cached_property
+    def supports(self) -> np.ndarray:
+        """On how many rows each product rests, by Kish's formula on its squares. For a rare level, it is its rows."""
+        second, fourth = np.zeros((2, self.products.size))
+        for part, _, values in self.chunks():
+            powers = np.square(values)
+            second += powers @ self.sample.shares[part]
+            fourth += np.square(powers, out=powers) @ self.sample.shares[part]
+        return self.sample.count * np.divide(second**2, fourth, out=np.zeros_like(second), where=fourth > 0)
+
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         return np.concatenate([coefficients @ values for _, _, values in self.chunks()])
 

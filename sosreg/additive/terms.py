@@ -50,6 +50,8 @@ class Term:
     # The places of the factors in each product, of shape (size, len(positions)), and each product's prior variance.
     products: np.ndarray = field(repr=False, compare=False)
     variances: np.ndarray = field(repr=False, compare=False)
+    # Whether adding one number to all coefficients changes nothing but the penalty, as for levels without an order.
+    sums_to_zero: bool = field(repr=False, compare=False)
 
     @property
     def size(self) -> int:
@@ -80,7 +82,8 @@ def polynomial_degrees(coding: Coding, positions: Sequence[int]) -> np.ndarray:
 def _named(coding: Coding, kind: Kind, positions: Sequence[int], products: np.ndarray, variances: np.ndarray) -> Term:
     columns = coding.schema.columns
     name = ":".join(map(columns.label, positions)) + (" (missing)" if kind == "missing" else "")
-    return Term(name, kind, tuple(map(columns.key, positions)), tuple(positions), products, variances)
+    sums_to_zero = kind in ("levels", "slopes") and positions[0] not in coding.orders
+    return Term(name, kind, tuple(map(columns.key, positions)), tuple(positions), products, variances, sums_to_zero)
 
 
 def term_of(coding: Coding, positions: Sequence[int]) -> Term:
@@ -137,6 +140,10 @@ class Products:
                 # Interactions follow the main effects, so a slice wastes little and saves a copy.
                 values[further[0] :] *= factors[places[further[0] :]]
         return values
+
+    def by_term(self, values: np.ndarray) -> np.ndarray:
+        """Each term's sum, of a number for every product but the constant."""
+        return np.bincount(self.owners, values, minlength=len(self.terms))
 
     def ridge(self, alphas: np.ndarray) -> np.ndarray:
         """The penalty on each coefficient's square, given one alpha a term. The constant has none."""

@@ -11,7 +11,7 @@ import pandas as pd
 from sosreg.additive.columns.coding import Coding
 from sosreg.additive.estimators.base import BaseSOSAdditive
 from sosreg.additive.terms import Term
-from sosreg.plotting.canvas import FIT, panels
+from sosreg.plotting.canvas import BAND, FIT, panels, plain, scale_axis
 from sosreg.plotting.projection import shown_rows
 
 MOST_PANELS = 12
@@ -19,7 +19,6 @@ CURVE_POINTS = 120
 MOST_TICKS = 20  # levels along an axis, the heaviest ones
 MOST_LINES = 6  # levels that get a line each
 HELD_AT = np.array([0.1, 0.5, 0.9])  # where an interaction's other numeric columns are held: quantiles, or of the range
-BAND = {"alpha": 0.2, "linewidth": 0}
 RUG = {"color": "0.35", "alpha": 0.3, "marker": "|", "linestyle": ""}
 
 
@@ -38,7 +37,8 @@ class TermPanel:
     feature: str
     x: np.ndarray  # numbers, or the names of levels
     lines: list[Line]
-    rug: np.ndarray | None  # the column's values in some rows
+    rug: np.ndarray | None = None  # the column's values in some rows
+    offset: float | None = None  # if the model takes the column as log(x + offset)
 
 
 class _Probe:
@@ -107,9 +107,11 @@ def _panel(model: BaseSOSAdditive, probe: _Probe, term: Term, inference: Any, le
         words = ", ".join(f"{label(position)} = {value}" for position, value in zip(others, shown))
         lines.append(Line(words, model.contributions(rows)[term.name].to_numpy(), band))
     if term.kind == "missing":
-        return TermPanel(term.name, label(first), np.array(["present", "missing"]), lines, None)
-    x = np.array(along, dtype=str if first in probe.schema.levels else float)
-    return TermPanel(term.name, label(first), x, lines, probe.numbers(first))
+        return TermPanel(term.name, label(first), np.array(["present", "missing"]), lines)
+    if first in probe.schema.levels:
+        return TermPanel(term.name, label(first), np.array(along, dtype=str), lines)
+    offset = model.logarithms_.offsets.get(probe.coding.axes[first])
+    return TermPanel(term.name, label(first), np.array(along), lines, probe.numbers(first), offset)
 
 
 def _chosen(model: BaseSOSAdditive, names: Iterable[Term | str] | None) -> list[Term]:
@@ -187,14 +189,9 @@ class TermsDisplay:
         self.axes_ = panels(ax, len(self.panels))
         for axes, panel in zip(self.axes_, self.panels):
             _draw(axes, panel)
-        self.axes_[0].set_ylabel(_plain(f"contribution, in {self.scale}"))
+        self.axes_[0].set_ylabel(plain(f"contribution, in {self.scale}"))
         self.figure_ = self.axes_[0].figure
         return self
-
-
-def _plain(text: str) -> str:
-    """Text that matplotlib does not read as mathematics."""
-    return text.replace("$", r"\$")
 
 
 def _draw(axes: Any, panel: TermPanel) -> None:
@@ -203,7 +200,7 @@ def _draw(axes: Any, panel: TermPanel) -> None:
     axes.axhline(0, color="0.8", linewidth=0.8)
     for k, line in enumerate(panel.lines):
         color = f"C{k}"
-        style = FIT | {"color": color, "label": _plain(line.label)}
+        style = FIT | {"color": color, "label": plain(line.label)}
         if has_levels:
             axes.plot(x, line.values, **style, marker="o", linestyle="")
         else:
@@ -211,15 +208,15 @@ def _draw(axes: Any, panel: TermPanel) -> None:
         if line.band is not None and has_levels:
             axes.vlines(x, *line.band, color=color, alpha=0.5)
         elif line.band is not None:
-            axes.fill_between(x, *line.band, color=color, **BAND)
+            axes.fill_between(x, *line.band, **BAND | {"color": color})
     if has_levels:
-        axes.set_xticks(x, [_plain(name) for name in panel.x], rotation=45, horizontalalignment="right")
+        axes.set_xticks(x, [plain(name) for name in panel.x], rotation=45, horizontalalignment="right")
         axes.set_xlim(-0.5, len(x) - 0.5)
     else:
-        axes.locator_params(axis="x", nbins=4)
+        scale_axis(axes, "x", panel.offset, panel.x)
     if panel.rug is not None:
         axes.plot(panel.rug, np.full(len(panel.rug), 0.02), transform=axes.get_xaxis_transform(), **RUG)
-    axes.set_xlabel(_plain(panel.feature))
-    axes.set_title(_plain(panel.term), fontsize="medium")
+    axes.set_xlabel(plain(panel.feature))
+    axes.set_title(plain(panel.term), fontsize="medium")
     if len(panel.lines) > 1:
         axes.legend(frameon=False, fontsize="small")

@@ -31,6 +31,24 @@ def test_noise_that_grows_in_a_corner_is_no_interaction():
     assert found <= 2
 
 
+def test_an_outlier_alone_in_its_level_is_not_learnt():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(1000), rng.integers(0, 4, 1000), rng.integers(0, 3, 1000)])
+    y = 0.3 * X[:, 0] + 0.1 * rng.normal(size=1000)
+    X[0, 1], y[0] = 4, -2.0
+    model = SOSAdditiveRegressor(categorical=[1, 2]).fit(X, y)
+    assert model.predict(X[:1]) > -0.5
+    assert not model.interactions_
+
+
+def test_a_rare_level_with_a_real_effect_is_learnt():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.random(1000), rng.integers(0, 4, 1000)])
+    X[:4, 1] = 4
+    y = 0.3 * X[:, 0] + (X[:, 1] == 4) + 0.1 * rng.normal(size=1000)
+    assert SOSAdditiveRegressor(categorical=[1]).fit(X, y).predict([[0, 4]]) == pytest.approx(1, abs=0.15)
+
+
 def test_a_number_caps_the_interactions_and_the_strongest_come_first():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (600, 6))
@@ -41,6 +59,7 @@ def test_a_number_caps_the_interactions_and_the_strongest_come_first():
 
 def test_the_updates_reach_the_greatest_marginal_likelihood(monkeypatch):
     monkeypatch.setattr(evidence, "POOLING", 1e-9)
+    monkeypatch.setattr(evidence, "LEAST_VOTE", 1.0)
     monkeypatch.setattr(rounds, "FIRST_UPDATES", 60)
     rng = np.random.default_rng(0)
     groups = rng.integers(0, 8, (80, 2))

@@ -24,7 +24,7 @@ class SOSAdditiveRegressor(RegressorMixin, BaseSOSAdditive):
         What to impose on `predict`: monotone, convex, concave, `Curvature`, `Slope`, `Lipschitz` in norm 1, super- or
         submodular. A sign on an ordered categorical column orders its levels.
     interactions : "auto", int or list of tuples of features, default="auto"
-        The pairs that clearly raise the marginal likelihood, up to 24; or up to that many which raise it at all; or
+        The pairs that raise the marginal likelihood enough, up to 24; or up to that many which raise it at all; or
         exactly those listed, each of two columns or of three numeric ones.
     degree : int, optional
         The degree of each numeric column's own term; one with few distinct values gets less. The default is 16 for

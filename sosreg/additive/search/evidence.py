@@ -8,6 +8,9 @@ equations, the term has  gamma_t = size_t - alpha_t trace(V_t^-1 (A^-1)_tt)  deg
 
 With nu = 0 its fixed point maximises the marginal likelihood. The median is that of the other terms' own estimates,
 main effects and interactions apart; it steadies terms of which the rows say little.
+
+Both theta' V^-1 theta and gamma are sums over coefficients. In them, one that rests on m rows has the vote
+(1 - 1 / m)^2. Otherwise a single outlier in a rare level would loosen its term's penalty until it was fitted.
 """
 
 from dataclasses import dataclass
@@ -27,6 +30,7 @@ GREATEST_ALPHA = 1e2
 # A fit that leaves about this few degrees of freedom has them discounted. With more coefficients than rows, the
 # estimate of the noise could otherwise fall to 0, and the fit interpolate.
 FEW_FREEDOMS = 3.0
+LEAST_VOTE = 0.03  # of a coefficient that rests on one row; a column of nothing but such levels still has a say
 TINY = 1e-200  # for 0 / 0, when y is constant
 
 
@@ -50,18 +54,15 @@ class Posterior:
         return np.asarray(lapack.dtrtri(self._factor, lower=True)[0])
 
     @cached_property
-    def freedoms(self) -> np.ndarray:
-        """Each term's degrees of freedom."""
+    def determined(self) -> np.ndarray:
+        """gamma: the share of each coefficient, but the constant, that the rows determine."""
         shrunk = self.ridge * np.einsum("ij,ij->j", self.whitening, self.whitening)
-        return self._by_term(np.maximum(1 - shrunk[1:], 0.0))
+        return np.asarray(np.maximum(1 - shrunk[1:], 0.0))
 
     @property
-    def sizes(self) -> np.ndarray:
-        """Each term's theta' V^-1 theta."""
-        return self._by_term(self.coefficients[1:] ** 2 / self.products.variances)
-
-    def _by_term(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.products.owners, values, minlength=len(self.alphas))
+    def freedoms(self) -> np.ndarray:
+        """Each term's degrees of freedom."""
+        return self.products.by_term(self.determined)
 
 
 @dataclass(frozen=True)
@@ -79,15 +80,23 @@ class Noise:
             return self.known / self.count
         equations = posterior.equations
         squared_error = max(equations.value(posterior.coefficients), np.finfo(float).eps * equations.constant, TINY)
-        left = max(self.n_distinct - 1 - posterior.freedoms.sum(), np.finfo(float).eps)
+        left = max(self.n_distinct - 1 - posterior.determined.sum(), np.finfo(float).eps)
         left *= -np.expm1(-left / FEW_FREEDOMS)
         flat = max(equations.constant, TINY) / max(self.n_distinct - 1, 1)
         return float(self.factor * min(squared_error / left, flat) * self.n_distinct / self.count)
 
 
-def updated_alphas(posterior: Posterior, noise: Noise) -> np.ndarray:
-    """One of MacKay's updates."""
-    sizes, freedoms = posterior.sizes, posterior.freedoms
+def updated_alphas(posterior: Posterior, noise: Noise, supports: np.ndarray) -> np.ndarray:
+    """One of MacKay's updates. `supports` are the numbers of rows on which the coefficients rest."""
+    products = posterior.products
+    votes = np.maximum((1 - 1 / np.maximum(supports[1:], 1)) ** 2, LEAST_VOTE)
+    theta = posterior.coefficients[1:]
+    # Coefficients that sum to 0 all shift with one far level, so they are measured from their mean by votes.
+    sums_to_zero = np.array([term.sums_to_zero for term in products.terms])
+    means = np.where(sums_to_zero, products.by_term(votes * theta) / products.by_term(votes), 0.0)
+    theta = theta - means[products.owners]
+    sizes = products.by_term(votes * theta**2 / products.variances)
+    freedoms = products.by_term(votes * posterior.determined)
     own = sizes / np.maximum(freedoms, np.finfo(float).eps)
     medians = np.zeros(len(own))
     is_interaction = np.array([term.is_interaction for term in posterior.products.terms], dtype=bool)

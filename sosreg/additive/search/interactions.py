@@ -4,27 +4,28 @@ A candidate's products B, scaled by their prior deviations, meet the residuals r
 
     g = B'W r / s,      S = (B'WB - B'WX A^-1 X'WB) / s,      s = phi / n,
 
-and with the prior variance tau it gains  (g' (S + I / tau)^-1 g - log det(I + tau S)) / 2.  Both g and S are divided by
-the noise on the candidate's own rows over the average noise, or the noisiest corner of a table would win. After each
-choice the others are conditioned on it, so that near copies of one interaction are not all taken.
+and with the prior variance tau it gains  (g' (S + I / tau)^-1 g - log det(I + tau S)) / 2.  Along each eigenvector of
+S, both are divided by the noise on the rows that it rests on, over the average noise. Otherwise an outlier, or the
+noisiest corner of a table, would win. After each choice the others are conditioned on it, so that near copies of one
+interaction are not all taken.
 
 Only a shortlist is scored so. The screen drops the correction in S and all but its diagonal, which leaves two matrix
 products for all pairs together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosreg.additive.columns.coding import Coding
 from sosreg.additive.design import Design
-from sosreg.additive.search.evidence import Posterior
+from sosreg.additive.search.evidence import TINY, Posterior
 from sosreg.additive.terms import INTERACTION_DEGREE, Products, Term, term_of
 
 SHORTLIST = 24  # twice as many found nothing more on real tables
 MOST_PRODUCTS = 100  # of an interaction with labels that is found without being asked for
-LEAST_NOISE = 0.5  # a candidate's rows are taken to have at least this share of the average noise
+LEAST_NOISE = 0.25  # a candidate's rows are taken to have at least this share of the average noise
 # The prior variances that are tried, as multiples of the variance with which the candidate's best direction is known.
 SIGNAL_TO_NOISE = np.geomspace(0.1, 1e9, 31)[:, None]
 ABSORBED = 1e-9  # a candidate that keeps under this share of its size beside the present terms is a copy of them
@@ -43,6 +44,7 @@ class Residuals:
 @dataclass(frozen=True)
 class Choice:
     term: Term
+    gain: float
     variance: float  # tau
 
 
@@ -101,42 +103,45 @@ class Contest:
     """Some candidates' g and S, jointly."""
 
     def __init__(self, design: Design, posterior: Posterior, residuals: Residuals, terms: Sequence[Term]) -> None:
-        self.terms, products = terms, Products(terms)
-        size = products.size
-        own, cross = np.zeros((size, size)), np.zeros((design.products.size, size))
-        g, spread = np.zeros((2, size))
+        products = Products(terms)
+        self.terms, self.slices = terms, products.slices
+        deviations = np.sqrt(np.concatenate([[0.0], products.variances]))[:, None]
+        g, own = np.zeros(products.size), np.zeros((products.size, products.size))
+        cross = np.zeros((design.products.size, products.size))
+        # Each candidate's B'WB again, with the rows' own noise over the average noise as a further weight.
+        self.noisy = [np.zeros((term.size, term.size)) for term in terms]
+        noisy_weights = residuals.variances * (residuals.weights.sum() / (residuals.variances.sum() + TINY))
         roots = np.sqrt(residuals.weights)
         for part, factors, present in design.chunks():
             values = products.at(factors)
+            values *= deviations
             g += values @ residuals.scores[part]
-            spread += np.square(values) @ residuals.variances[part]
+            for noisy, block in zip(self.noisy, self.slices):
+                noisy += (values[block] * noisy_weights[part]) @ values[block].T
             values *= roots[part]
             own += values @ values.T
             values *= roots[part]
             cross += present @ values.T
 
-        deviations = np.sqrt(np.concatenate([[0.0], products.variances]))
         explained = posterior.whitening @ cross
-        self.g = deviations * g / residuals.noise
-        self.S = np.outer(deviations, deviations) * (own - explained.T @ explained) / residuals.noise
-        self.slices = products.slices
-
-        lengths = np.bincount(products.owners, products.variances * own.diagonal()[1:])
-        spreads = np.bincount(products.owners, products.variances * spread[1:])
-        expected = lengths * residuals.variances.sum() / residuals.weights.sum()
-        self.noises = np.maximum(np.divide(spreads, expected, out=np.ones(len(terms)), where=expected > 0), LEAST_NOISE)
-        self.negligible = ABSORBED * lengths / residuals.noise
+        self.g = g / residuals.noise
+        self.S = (own - explained.T @ explained) / residuals.noise
+        self.own = own
+        self.negligible = ABSORBED * products.by_term(own.diagonal()[1:]) / residuals.noise
 
     def gain(self, i: int) -> tuple[float, float]:
         """The most that candidate i can add to the marginal likelihood, and the prior variance at which it does."""
-        part, noise = self.slices[i], self.noises[i]
+        part = self.slices[i]
         information, axes = np.linalg.eigh(self.S[part, part])
-        if information[-1] <= self.negligible[i]:
-            return 0.0, 0.0
         is_informed = information > self.negligible[i]
-        information = information[is_informed] / noise
-        squares = (self.g[part] @ axes[:, is_informed] / noise) ** 2
-        variances = SIGNAL_TO_NOISE / information[-1]
+        if not is_informed.any() or not self.negligible[i]:
+            return 0.0, 0.0
+        axes = axes[:, is_informed]
+        noises = (axes * (self.noisy[i] @ axes)).sum(axis=0) / (axes * (self.own[part, part] @ axes)).sum(axis=0)
+        noises = np.maximum(noises, LEAST_NOISE)
+        information = information[is_informed] / noises
+        squares = (self.g[part] @ axes / noises) ** 2
+        variances = SIGNAL_TO_NOISE / information.max()
         growth = 1 + variances * information
         gains = (variances * squares / growth - np.log(growth)).sum(axis=1) / 2
         best = gains.argmax()
@@ -149,17 +154,18 @@ class Contest:
         self.g = self.g - self.g[part] @ regression
         self.S = self.S - self.S[:, part] @ regression
 
-    def winners(self, most: int, least_gain: float) -> list[Choice]:
-        """Up to `most` candidates, each the best given those before it."""
+    def winners(self, most: int, least_gain: Callable[[list[Choice]], float]) -> list[Choice]:
+        """Up to `most` candidates, each the best given those before it, and over the least gain that they leave."""
         chosen: list[Choice] = []
         running = list(range(len(self.terms)))
         while len(chosen) < most:
             scored = {i: self.gain(i) for i in running}
-            running = [i for i in running if scored[i][0] > least_gain]
+            bar = least_gain(chosen)
+            running = [i for i in running if scored[i][0] > bar]
             if not running:
                 break
             best = max(running, key=scored.__getitem__)
             running.remove(best)
-            chosen.append(Choice(self.terms[best], scored[best][1]))
-            self._condition_on(best, scored[best][1])
+            chosen.append(Choice(self.terms[best], *scored[best]))
+            self._condition_on(best, chosen[-1].variance)
         return chosen

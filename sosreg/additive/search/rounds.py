@@ -1,12 +1,12 @@
 """The search itself: settle the penalties, add the best interactions, and repeat."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import log
 
 import numpy as np
 
 from sosreg.additive.design import Sample
-from sosreg.additive.search.interactions import SHORTLIST, Contest, shortlist
+from sosreg.additive.search.interactions import SHORTLIST, Choice, Contest, shortlist
 from sosreg.additive.search.smoother import GivenAlpha, Smoother
 
 SEARCH_ROWS = 50_000  # interactions are sought on a sample of a longer table; all rows then fit them
@@ -19,6 +19,7 @@ LATER_UPDATES = 2
 LEAST_GAIN = 2.0
 LUCK_DISCOUNT = 3.0
 LUCK_FACTOR = 1.5
+CLEAR_MARGIN = 2.0  # over the first threshold; counting narrower wins would let one false interaction invite more
 # An interaction was chosen because it looked strong, so its marginal likelihood overrates it.
 WINNERS_CURSE = 2.0
 
@@ -29,6 +30,15 @@ def search_sample(sample: Sample) -> Sample:
         return sample
     chosen = np.sort(np.random.default_rng(0).choice(len(sample), SEARCH_ROWS, replace=False))
     return sample.take(chosen) if np.ptp(sample.y[chosen]) else sample
+
+
+def _threshold(n_pairs: int, found: Sequence[Choice]) -> float:
+    """The gain that the next interaction needs. The more clear ones a table has, the likelier it is to be real."""
+
+    def after(n_clear: int) -> float:
+        return max(LEAST_GAIN / n_clear, LUCK_FACTOR * (log(n_pairs / n_clear) - LUCK_DISCOUNT))
+
+    return after(max(sum(choice.gain > after(1) + CLEAR_MARGIN for choice in found), 1))
 
 
 def search(
@@ -45,11 +55,13 @@ def search(
     gain anything; without it, those that gain clearly.
     """
     n_given, is_open = len(smoother.terms), np.triu(is_open, 1)
-    if wanted is None:
-        room, n_rounds = ROUNDS * WINNERS_A_ROUND, ROUNDS
-        least_gain = max(LEAST_GAIN, LUCK_FACTOR * (log(max(is_open.sum(), 1)) - LUCK_DISCOUNT))
-    else:
-        room, n_rounds, least_gain = wanted, wanted, 0.0
+    n_pairs = int(is_open.sum())
+    room, n_rounds = (ROUNDS * WINNERS_A_ROUND, ROUNDS) if wanted is None else (wanted, wanted)
+
+    found: list[Choice] = []
+
+    def least_gain(this_round: list[Choice]) -> float:
+        return _threshold(n_pairs, found + this_round) if wanted is None else 0.0
 
     report("penalties")
     smoother.settle(FIRST_UPDATES, given)
@@ -66,6 +78,7 @@ def search(
         for winner in winners:
             is_open[min(winner.term.positions), max(winner.term.positions)] = False
         room -= len(winners)
+        found += winners
         smoother.add(winners)
         smoother.settle(LATER_UPDATES, given)
 

@@ -84,7 +84,7 @@ class Smoother:
         is_free = np.isnan(fixed)
         self.posterior = Posterior(equations, products, np.where(is_free, self.alphas, fixed))
         for _ in range(n_updates if is_free.any() else 0):
-            alphas = updated_alphas(self.posterior, self._noise)
+            alphas = updated_alphas(self.posterior, self._noise, self.design.supports)
             self.posterior = Posterior(equations, products, np.where(is_free, alphas, fixed))
         self.alphas = self.posterior.alphas
 
