@@ -53,6 +53,15 @@ def test_an_s_shaped_function_has_its_best_scale_inside_the_box():
     assert_allclose(firm.maximize_profit([price]).inputs, np.exp(2), rtol=1e-5)
 
 
+def test_the_highest_of_several_peaks_of_profit_is_found():
+    x = np.geomspace(1, 1000, 2000)[:, None]
+    y = x[:, 0] * np.exp(0.04 * np.sin(3 * np.log(x[:, 0])))  # returns to scale swing around 1
+    model = SOSRegressor(16, Concave(power=0.5), **LOGS).fit(x, y)
+    for price in np.linspace(0.97, 1.05, 9):
+        on_grid = (model.predict(x) - price * x[:, 0]).max()
+        assert ProductionFunction(model).maximize_profit([price]).profit >= on_grid - 1e-6
+
+
 def test_an_input_that_lowers_output_stays_at_its_least():
     X = np.array(list(product([1.0, 3, 9], repeat=2)))
     firm = ProductionFunction(CobbDouglas(constrained=False).fit(X, cobb_douglas(X, [0.5, -0.2])))
@@ -103,14 +112,14 @@ def test_the_greatest_output_has_a_cheapest_plan(seed):
     top = firm.maximize_profit(np.zeros(n))
     for shortfall in 0, 1e-12, 1e-9, 1e-6:
         plan = firm.minimize_cost(np.ones(n), top.output * (1 - shortfall))
-        assert plan.output == pytest.approx(top.output * (1 - shortfall), rel=1e-9)
+        assert plan.output == pytest.approx(top.output * (1 - shortfall), rel=1e-8)
         assert plan.cost <= top.inputs.sum() + 1e-9
 
 
 def test_a_useless_input_is_not_bought_for_the_greatest_output():
     X = np.array(list(product([0.0, 1, 2, 3], repeat=2)))
     firm = ProductionFunction(SOSRegressor(2, "concave").fit(X, 4 - (X[:, 0] - 2) ** 2))
-    assert_allclose(firm.minimize_cost([1, 1], 4 - 1e-6).inputs, [1.999, 0], atol=1e-4)
+    assert_allclose(firm.minimize_cost([1, 1], firm.maximize_profit([0, 0]).output).inputs, [2, 0], atol=1e-3)
 
 
 def test_the_greatest_output_allows_for_its_own_rounding():

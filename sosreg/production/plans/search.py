@@ -18,7 +18,7 @@ import numpy as np
 from sosreg.production.plans.response import GAP, ROUNDING, SETTLED, best_response, objective_size
 from sosreg.production.plans.technology import Point, Technology
 
-ROOM = 1e-11  # of F's size: a goal stays this far under the greatest index, so that a flat top is entered cheaply
+ROOM = 1e-9  # of F's size: a goal stays this far under the greatest index, so that a flat top is entered cheaply
 PROFIT_GAP = 1e-7  # of the objective's size: an interval that cannot gain more is dropped
 STILL = 1e-9  # of F: a refinement that moves it less is the last
 MOST_ROUNDS = 200  # each about halves the distance to the answer
