@@ -216,7 +216,8 @@ def _draw(axes: Any, panel: TermPanel) -> None:
         scale_axis(axes, "x", panel.offset, panel.x)
     if panel.rug is not None:
         axes.plot(panel.rug, np.full(len(panel.rug), 0.02), transform=axes.get_xaxis_transform(), **RUG)
-    axes.set_xlabel(plain(panel.feature))
+    if panel.feature != panel.term:
+        axes.set_xlabel(plain(panel.feature))
     axes.set_title(plain(panel.term), fontsize="medium")
     if len(panel.lines) > 1:
         axes.legend(frameon=False, fontsize="small")
