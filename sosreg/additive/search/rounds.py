@@ -12,7 +12,7 @@ from sosreg.additive.search.smoother import GivenAlpha, Smoother
 SEARCH_ROWS = 50_000  # interactions are sought on a sample of a longer table; all rows then fit them
 ROUNDS = 3
 WINNERS_A_ROUND = 8
-FIRST_UPDATES = 6  # of the penalties. Twice as many, here and later, changed held-out errors by under 0.1%
+FIRST_UPDATES = 6  # of the penalties. Twice as many, here and later, changed held-out errors by about 0.1%
 LATER_UPDATES = 2
 # The log marginal likelihood that an interaction must add. The best of many useless pairs gains about the logarithm
 # of their number, less a constant; the threshold grows faster, so that wide tables seldom get a false one.
