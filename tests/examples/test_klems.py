@@ -140,8 +140,8 @@ def test_no_fit_of_the_published_experiment_breaks_its_shape_on_random_chords(da
         train, _ = klems.split(rows, "published")
         model = klems.polynomial().fit(train[klems.INPUTS].to_numpy(), train["output"])
         f, box, rounding = model.predict, model.box_, 1e-12 * train["output"].max()
-        for reach, count in (1, 1000), (2, 100):  # in the box, then around it too, where each row takes a search
-            a, b = box.from_unit(rng.uniform(-reach, reach, (2, count, 3)))
+        for reach in 1, 2:  # in the box, then around it too
+            a, b = box.from_unit(rng.uniform(-reach, reach, (2, 1000, 3)))
             at_a, at_b, between, beyond = np.split(f(np.vstack([a, b, (a + b) / 2, np.maximum(a, b)])), 4)
             assert (between >= (at_a + at_b) / 2 - rounding).all(), industry
             assert (beyond >= at_a - rounding).all(), industry
