@@ -32,10 +32,11 @@ from sosreg.shapes import (
 HAIR = 3e-4
 
 
-def spread_of(y: NDArray[np.float64]) -> float:
+def spread_of(y: NDArray[np.float64], weights: NDArray[np.float64] | None) -> float:
     """The standard deviation, unless outliers have made it larger than the range of the middle 80%."""
-    lowest_decile, highest_decile = np.quantile(y, [0.1, 0.9])
-    measures = (float(np.std(y)), float(highest_decile - lowest_decile))
+    lowest_decile, highest_decile = np.quantile(y, [0.1, 0.9], weights=weights, method="inverted_cdf")
+    variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    measures = (float(np.sqrt(variance)), float(highest_decile - lowest_decile))
     return min((each for each in measures if each > 0), default=1.0)
 
 

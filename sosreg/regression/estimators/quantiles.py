@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.metrics import d2_pinball_score
 from sklearn.utils.validation import check_is_fitted
 
+from sosreg.limits import require_memory
 from sosreg.polynomials import Box
 from sosreg.regression.estimators.cross_validated import SOSRegressorCV
 from sosreg.regression.estimators.quantile_order import Sorting, Stack, spread_of
@@ -18,8 +19,9 @@ from sosreg.regression.estimators.training import Training
 from sosreg.regression.fitting.specification import NO_ROWS, Specification
 from sosreg.regression.tables.containers import is_lazy
 from sosreg.regression.tables.matching import adopt, read_rows
-from sosreg.regression.tables.table import Table
 from sosreg.storage.savable import Document, Savable
+
+SORTING_COPIES = 3  # of the predictions, that are alive while they are put in order
 
 
 class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
@@ -60,10 +62,11 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
         spec = self._specification(groups)
         rising = sorted(levels)
         middle = int(np.argmin(np.abs(np.array(rising) - 0.5)))
-        targets = spec.targets(Training.read(spec, X, y, sample_weight).rows)
-        if not len(targets):
+        rows = Training.read(spec, X, y, sample_weight).rows
+        if not len(rows):
             raise ValueError(NO_ROWS)
-        stack = Stack(spec.shapes, len(rising), middle, spread_of(targets), spec.log_y)
+        spread = spread_of(spec.targets(rows), rows.weights)
+        stack = Stack(spec.shapes, len(rising), middle, spread, spec.log_y)
         data = {"X": X, "y": y, "sample_weight": sample_weight}
 
         def fit_one(rank: int, inner: SOSRegressor | None) -> SOSRegressor:
@@ -127,16 +130,21 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
         if is_lazy(X):
             raise ValueError("NonCrossingQuantiles needs all rows in memory; call .compute() on X first.")
         first = self.estimators_[0]
+        extrapolation = self.estimator._extrapolation  # it may be set after the fit
         table = read_rows(self, first._fitted.columns, X)
+        count = len(self.estimators_)
+        what = f"{count:,} quantiles at {len(table):,} rows"
+        require_memory(8.0 * SORTING_COPIES * count * len(table), what, "Pass fewer rows at a time")
         sorting = Sorting.of(first.certificate_.inequalities)
         if sorting.obstacle:  # a shape whose `within` passes no face is not promised outside the box
             sorting = Sorting.of([each for each in first.certificate_.inequalities if each.faces != frozenset()])
-        if sorting.obstacle and first.extrapolation != "polynomial":
+        if sorting.obstacle and extrapolation != "polynomial":
             advice = f"No rule keeps {sorting.obstacle} and the quantiles' order there; widen `box`."
             for _, block in table.blocks(len(table.numbers)):
                 self.box_.require_inside(block, advice)
 
-        predictions = np.column_stack([_curve(each, table) for each in self.estimators_])
+        predictors = [each._fitted.model.predictor for each in self.estimators_]
+        predictions = np.column_stack([each.evaluate(table, 0, extrapolation) for each in predictors])
         rising = np.array([each.quantile for each in self.estimators_]).argsort()
         predictions[:, rising] = sorting.apply(predictions[:, rising])
         return predictions
@@ -160,15 +168,13 @@ class NonCrossingQuantiles(MetaEstimatorMixin, Savable, BaseEstimator):
         self._adopt(contents["members"])
 
 
-def _curve(regressor: SOSRegressor, table: Table) -> NDArray[np.float64]:
-    return regressor._fitted.model.predictor.evaluate(table, 0, regressor._extrapolation)
-
-
 def _checked_levels(quantiles: Any) -> list[float]:
     try:
         levels = np.array(quantiles, dtype=float, ndmin=1)
     except (TypeError, ValueError):
         levels = np.empty(0)
-    if levels.ndim != 1 or not 0 < len(levels) == len(set(levels)) or not ((levels > 0) & (levels < 1)).all():
+    are_distinct = levels.ndim == 1 and len(set(levels)) == len(levels)
+    are_shares = ((levels > 0) & (levels < 1)).all()
+    if not (levels.size and are_distinct and are_shares):
         raise ValueError(f"quantiles must be one or more distinct numbers strictly between 0 and 1; got {quantiles!r}.")
     return levels.tolist()

@@ -10,10 +10,12 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import QuantileRegressor
 from sklearn.metrics import mean_pinball_loss
+from sklearn.utils.estimator_checks import check_estimator
 
 import sosreg
 from sosreg import Bounded, Concave, Convex, Lipschitz, SOSRegressor, SOSRegressorCV, Value
 from sosreg.datasets import load_engel
+from sosreg.regression.estimators.quantile_order import spread_of
 from sosreg.regression.estimators.quantiles import NonCrossingQuantiles
 from tests.samples import wavy
 
@@ -141,3 +143,34 @@ def test_bad_parameters_are_named_and_leave_it_unfitted(estimator, quantiles, me
         model.fit(X, Y)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+def test_extrapolation_may_be_set_after_the_fit():
+    model = NonCrossingQuantiles(SOSRegressor(2, "concave")).fit(INCOME, FOOD)
+    with pytest.raises(ValueError, match="extrapolation='shape'"):
+        model.set_params(estimator__extrapolation="raise").predict(2 * INCOME)
+
+
+def test_weights_equal_repeated_rows():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60, 2)), rng.random(60)
+    weights = np.where(abs(y - 0.5) < 0.2, 9, rng.integers(0, 2, 60))
+    assert spread_of(y, weights) == pytest.approx(spread_of(y.repeat(weights), None))
+    model = NonCrossingQuantiles(SOSRegressor(2))
+    weighted = clone(model).fit(X, y, weights)
+    repeated = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert weighted.predict(X) == pytest.approx(repeated.predict(X), abs=2e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks_pass_where_the_optimum_is_unique():
+    undetermined = {"check_sample_weight_equivalence_on_dense_data": "15 rows in 30 features leave many optima"}
+    results = check_estimator(NonCrossingQuantiles(SOSRegressor(1)), expected_failed_checks=undetermined)
+    assert "failed" not in {result["status"] for result in results}
+
+
+def test_many_quantiles_at_many_rows_obey_the_memory_limit(monkeypatch):
+    model = NonCrossingQuantiles(SOSRegressor(1), np.arange(1, 10) / 10).fit([[0], [1], [2]], [0, 2, 1])
+    monkeypatch.setenv("SOSREG_MEMORY_GB", "0.01")
+    with pytest.raises(ValueError, match="9 quantiles at 100,000 rows"):
+        model.predict(np.ones((100_000, 1)))
