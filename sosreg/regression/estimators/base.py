@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
+from sosreg.dates import refuse_dates
 from sosreg.export.exportable import Exportable
 from sosreg.export.formula import Formula
 from sosreg.polynomials import Box, Logarithms, Polynomial
@@ -140,6 +141,7 @@ class BaseSOSRegressor(RegressorMixin, Exportable, Savable, BaseEstimator):
         """R^2 of the predictions, in the units of y. Of Dask input, only y and the predictions enter memory."""
         given: list[Any] = [y, self.predict(X), sample_weight]
         y, predicted, sample_weight = (each.compute() if is_lazy(each) else each for each in given)
+        refuse_dates(y, "y")
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def summary(self) -> None:

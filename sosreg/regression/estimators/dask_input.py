@@ -62,6 +62,10 @@ def _split_like(values: Any, name: str, lengths: tuple[int, ...]) -> list[Any]:
     if not is_lazy(values):
         values = da.from_array(np.asanyarray(values), chunks=-1, name=False)
     _require_rows(values, name)
+    if is_frame(values) and values.ndim == 2:
+        if len(values.columns) != 1:
+            raise ValueError(f"{name} must have one number a row; got the columns {list(values.columns)}.")
+        values = values[values.columns[0]]
     if hasattr(values, "to_dask_array"):
         # Dask merges the partitions of Parquet files as it optimises, so they must be counted afterwards.
         values = values.optimize().to_dask_array(lengths=True)

@@ -20,9 +20,8 @@ from sosreg.regression.function.scaling import Scaling
 from sosreg.shapes import ElasticitySum, Inequality, LevelCurvature
 
 INCREASING = Interval(0, np.inf)
-ENOUGH_GROWTH = (
-    0.9  # faces that keep this share of the returns to scale forecast better than rays, which go on straight
-)
+# Faces that keep this share of the returns to scale forecast better than rays, which go on straight.
+ENOUGH_GROWTH = 0.9
 
 
 class Group(NamedTuple):

@@ -154,6 +154,6 @@ class Predictor:
         if unseen := [level for level in factor.levels if level not in known]:
             raise ValueError(
                 f"Column {self.columns.label(self.columns.fixed[i])!r} has levels that the fit has not seen, such as "
-                f"{unseen[:5]}. Fit with rows of those levels, or drop them."
+                f"{unseen[:5]}; it has seen such as {list(known)[:3]}. Fit with rows of those levels, or drop them."
             )
         return np.array([known[level] for level in factor.levels])[factor.codes]

@@ -1,5 +1,6 @@
 """The containers that X may come in: arrays, and pandas, polars and Dask frames."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ def as_table(X: Any, keep_objects: bool, fewest_rows: int = 1) -> Any:
         raise ValueError("X is a polars LazyFrame; call X.collect() first.")
     if is_frame(X):
         return _checked_frame(X, fewest_rows)
+    if _has_fields(X):
+        raise ValueError("X has named fields but is no frame; pass pd.DataFrame(X).")
     if np.ma.is_masked(X):
         raise ValueError("X has masked entries. Drop those rows or fill them in.")
     if not keep_objects and not sp.issparse(X):
@@ -33,6 +36,13 @@ def as_table(X: Any, keep_objects: bool, fewest_rows: int = 1) -> Any:
         X = np.array(X, dtype=object)
     dtype = None if keep_objects else float
     return check_array(X, dtype=dtype, ensure_all_finite=False, ensure_min_samples=fewest_rows)
+
+
+def _has_fields(X: Any) -> bool:
+    """Whether X is a structured array or a dictionary of columns. One of scipy's sparse types is a dictionary too."""
+    if isinstance(X, np.ndarray):
+        return X.dtype.names is not None
+    return isinstance(X, Mapping) and not sp.issparse(X)
 
 
 def _checked_frame(X: Any, fewest_rows: int) -> Any:

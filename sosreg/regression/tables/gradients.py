@@ -37,7 +37,10 @@ def read_gradients(gradients: Any, columns: Columns, n_rows: int) -> NDArray[np.
 def _by_position(gradients: Any, columns: Columns) -> dict[int, Any]:
     """Each given column, by the position in X of the feature that it is the slope along."""
     if isinstance(gradients, Mapping):
-        return {columns.locate(feature): column for feature, column in gradients.items()}
+        located = {columns.locate(feature): column for feature, column in gradients.items()}
+        if len(located) < len(gradients):
+            raise ValueError(f"gradients names one feature twice, among {list(gradients)}; keep one.")
+        return located
     if is_frame(gradients):
         labels = [str(label) for label in gradients.columns]
         known = columns.names or columns.headers or ()

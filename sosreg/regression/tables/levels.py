@@ -1,6 +1,7 @@
 """Columns of labels. A level is text or a number, and is the same whichever container held it."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,17 +12,21 @@ from numpy.typing import NDArray
 
 Level = str | int | float | bool
 Codes = NDArray[np.intp]
+MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d) 00:00:00")
+LARGEST_EXACT = 2**53  # a float holds every whole number up to here
 
 
 def as_level(value: Any) -> Level:
     """The one spelling of a value. Dates and durations become text, and a zoned time is given in UTC."""
-    if type(value) in (str, int, bool):
+    if type(value) is str:
+        return _without_midnight(value)
+    if type(value) in (int, bool):
         return value
     import pandas as pd
 
     if isinstance(value, datetime.date | np.datetime64):
         moment = pd.Timestamp(value)
-        return str(moment.tz_convert("UTC") if moment.tz else moment)
+        return _without_midnight(str(moment.tz_convert("UTC") if moment.tz else moment))
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return str(pd.Timedelta(value))
     if isinstance(value, Decimal):
@@ -29,6 +34,12 @@ def as_level(value: Any) -> Level:
     if isinstance(value, float | np.floating):
         return _as_typed(float(value))
     return _as_printed(value)
+
+
+def _without_midnight(text: str) -> str:
+    """A day is spelled "2020-01-31", so that it stays the same level when a CSV file or Dask turns it into text."""
+    found = MIDNIGHT.fullmatch(text)
+    return found[1] if found else text
 
 
 def _as_typed(number: float) -> float:
@@ -85,6 +96,11 @@ class Factor:
             raise ValueError(f"Column {label!r} must hold one label a row ({error}).") from None
         if (codes < 0).any():
             raise ValueError(f"Column {label!r} contains a missing value. Drop those rows or give them a level.")
+        if not as_printed and any(type(level) is float and LARGEST_EXACT < abs(level) < np.inf for level in levels):
+            raise ValueError(
+                f"Column {label!r} holds its labels as floats above 2**53, where neighbouring labels round to the same "
+                "float. Pass a frame in which that column holds integers or text."
+            )
         return cls(codes, levels)
 
     def take(self, rows: NDArray[Any]) -> "Factor":

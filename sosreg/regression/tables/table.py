@@ -55,14 +55,17 @@ class Columns:
         return self.names[position] if self.names else position
 
     def locate(self, feature: Feature) -> int:
-        """A feature's position in X. An integer that labels a column at another position is refused."""
+        """A feature's position in X. An integer is a label only where it can be no position."""
         if self.headers and isinstance(feature, Integral):
             for position, header in enumerate(self.headers):
-                if header in (f"{feature}", f"{feature}.0") and position != feature:
-                    raise ValueError(
-                        f"Feature {feature} could be a position, or the label of the column at position {position}. "
-                        f"For labels, pass X.rename(columns=str) and write {header!r}; for positions, X.to_numpy()."
-                    )
+                if header not in (f"{feature}", f"{feature}.0") or position == feature:
+                    continue
+                if int(feature) >= self.count and self.headers.count(header) == 1:
+                    return position
+                raise ValueError(
+                    f"Feature {feature} could be a position, or the label of the column at position {position}. "
+                    f"For labels, pass X.rename(columns=str) and write {header!r}; for positions, X.to_numpy()."
+                )
         return locate(feature, self.names, self.count)
 
     def require_same(self, X: Any) -> None:

@@ -131,3 +131,21 @@ def test_what_needs_the_rows_in_memory_says_so():
         SOSRegressor(loss="absolute_error").fit(lazy, Y)
     with pytest.raises(ValueError, match=r"`gradients` needs all rows in memory"):
         SOSRegressor().fit(lazy, Y, gradients=X)
+
+
+def test_y_may_be_a_parquet_frame_of_one_column(tmp_path):
+    x = np.arange(90.0)
+    pd.DataFrame({"x": x, "y": 2 * x, "other": x}).to_parquet(tmp_path / "rows.parquet", row_group_size=10)
+    frame = dd.read_parquet(tmp_path / "rows.parquet", split_row_groups=True)
+    with dask.config.set(scheduler="synchronous"):
+        model = SOSRegressor(1).fit(frame[["x"]], frame[["y"]])
+        with pytest.raises(ValueError, match="one number a row"):
+            SOSRegressor(1).fit(frame[["x"]], frame[["y", "other"]])
+    assert model.predict(pd.DataFrame({"x": x})) == pytest.approx(2 * x)
+
+
+def test_dates_that_dask_turns_into_text_are_the_same_levels():
+    X = pd.DataFrame({"x": np.arange(6.0), "day": np.tile(pd.date_range("2020", periods=2).date, 3)})
+    y = X["x"] + [0, 10] * 3
+    model = SOSRegressor(1, fixed_effects=["day"]).fit(X, y)
+    assert model.predict(dd.from_pandas(X, 2)).compute(scheduler="synchronous") == pytest.approx(y)

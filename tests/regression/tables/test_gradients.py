@@ -40,6 +40,7 @@ def test_no_observed_slope_is_no_gradients():
         (FULL[:1], "2 rows but gradients"),
         ({"c": [1, 2]}, "Unknown feature 'c'"),
         ({"a": [1, np.inf]}, "infinity"),
+        ({"a": [1, 2], 1: [3, 4]}, "twice"),
         ({"a": 1}, "one number a row"),
         ({"state": [1, 2]}, "fixed_effects"),
         (pd.DataFrame(FULL, columns=["a", "b", "c", "d"]), "only some are X's"),

@@ -20,6 +20,8 @@ SPELLINGS = {
         pd.Series(DAYS, dtype="datetime64[s]"),
         pd.Series(DAYS, dtype="datetime64[ns]").astype("category"),
         pd.Series(DAYS, dtype="date32[pyarrow]"),
+        pd.Series(DAYS).astype("string"),
+        pd.Series([str(pd.Timestamp(day)) for day in DAYS]),
         pl.Series(DAYS),
         pl.Series(DAYS).cast(pl.Datetime("ns")),
         np.array(DAYS, dtype="datetime64[D]"),
@@ -52,7 +54,7 @@ def test_every_container_gives_the_same_levels(kind):
 def test_two_spellings_in_one_column_are_one_level():
     codes, levels = read_levels(pd.Series([DAYS[0], None, pd.Timestamp(DAYS[0]), DAYS[1]], dtype=object))
     assert codes.tolist() == [0, -1, 0, 1]
-    assert levels == ("2020-01-01 00:00:00", "2020-01-02 00:00:00")
+    assert levels == ("2020-01-01", "2020-01-02")
 
 
 def test_close_numbers_stay_apart():
@@ -70,3 +72,18 @@ def test_a_fit_to_pandas_dates_predicts_from_polars():
 def test_what_is_no_level_is_named(labels, message):
     with pytest.raises(ValueError, match=f"'group'.*{message}"):
         SOSRegressor(0, fixed_effects=["group"]).fit(pd.DataFrame({"x": [1, 2], "group": labels}), [1, 2])
+
+
+def test_long_identifiers_that_an_array_has_rounded_together_are_refused():
+    X = pd.DataFrame({"x": np.arange(6.0), "id": [2**60, 2**60 + 1] * 3})
+    y = X["x"] + [0, 10] * 3
+    assert SOSRegressor(1, fixed_effects=[1]).fit(X, y).predict(X) == pytest.approx(y)
+    with pytest.raises(ValueError, match="integers or text"):
+        SOSRegressor(1, fixed_effects=[1]).fit(X.to_numpy(), y)
+
+
+def test_an_unseen_level_is_shown_beside_the_known_ones():
+    X = pd.DataFrame({"x": np.arange(6.0), "year": [1970, 1971] * 3})
+    model = SOSRegressor(1, fixed_effects=["year"]).fit(X, X["x"])
+    with pytest.raises(ValueError, match=r"\['1970', '1971'\].*\[1970, 1971\]"):
+        model.predict(X.astype({"year": str}))

@@ -68,3 +68,22 @@ def test_an_integer_that_is_both_a_label_and_another_position_is_refused(labels,
 def test_an_integer_with_one_meaning_is_a_position(labels):
     model = SOSRegressor(1, linear=[1]).fit(pd.DataFrame(np.c_[Y, Y**2], columns=labels), Y + 3 * Y**2)
     assert model.linear_coef_ == pytest.approx([3])
+
+
+@pytest.mark.parametrize("kind", [SOSRegressor, SOSRegressorCV])
+def test_an_integer_that_can_be_no_position_is_a_label(kind):
+    X = pd.DataFrame({2019: Y, 2020: np.sin(Y)})
+    model = kind(shape=Decreasing(2019), linear=[2020], box={2019: (0, 9)}).fit(X, 3 * np.sin(Y) - Y)
+    assert model.linear_coef_ == pytest.approx([3], rel=1e-2)
+    assert model.box_.upper.tolist() == [9]
+
+
+@pytest.mark.parametrize("X", [{"a": Y}, pd.DataFrame({"a": Y, "b": Y**2}).to_records()], ids=["dict", "records"])
+def test_named_fields_are_asked_for_as_a_frame(X):
+    with pytest.raises(ValueError, match=r"pd.DataFrame\(X\)"):
+        SOSRegressor(1).fit(X, Y)
+
+
+def test_dates_are_not_scored_as_counts():
+    with pytest.raises(ValueError, match="not dates or durations"):
+        SOSRegressor(1).fit(Y[:, None], Y).score(Y[:, None], DAYS.to_numpy())
