@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import sympy
 
-from sosreg import Bounded, Certificate, Convex, Increasing, Polynomial, Slope, SOSRegressor, certify
+from sosreg import Bounded, Box, Certificate, Convex, Increasing, Polynomial, Slope, SOSRegressor, certify
 from sosreg.sos.proof import Clique, Proof
 from tests.samples import wavy
 
@@ -88,3 +88,36 @@ def test_an_equality_holds_to_rounding_and_no_further():
 def test_a_dip_that_is_small_beside_the_range_is_refuted(expr, low, high):
     verdict = certify(on_the_line(expr, low, high), Bounded(lower=0))
     assert verdict.status == "refuted" and expr.subs(x, sympy.Rational(verdict.witness[0])) < 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"scaling": np.ones(2)},
+        {"factors": (np.zeros((1, 2, 1)),)},
+        {"cliques": (Clique((0,), (0,), -1),)},
+        {"cliques": (Clique((0,), (), 0),)},
+        {"cliques": (Clique((), (0,), 1),)},
+        {"divisors": ((3, 1),)},
+        {"divisors": ((0, 0),)},
+    ],
+    ids=str,
+)
+def test_a_malformed_proof_is_rejected_even_for_a_true_shape(change):
+    proof = Proof(np.ones(1), 0, ())
+    certificate = Certificate(on_the_line(x**2), (Convex(),), (proof,))
+    assert certificate.verify(exact=True)
+    assert not is_accepted(replace(certificate, proofs=(replace(proof, **change),)))
+
+
+def test_a_shortfall_must_be_declared():
+    lowered = Polynomial(np.array([1 - 1e-15, 1.0]), Box(-1, 1))
+    proof = Proof(np.ones(1), 0, ())
+    assert not is_accepted(Certificate(lowered, (Bounded(lower=0),), (proof,)))
+    assert is_accepted(Certificate(lowered, (Bounded(lower=0),), (replace(proof, violation=1e-14),)))
+
+
+def test_a_printed_certificate_names_its_face_and_its_violation():
+    proofs = Proof(np.ones(1), 0, (), 1e-9), Proof(np.ones(1), 0, (), face=(0, -1))
+    text = str(Certificate(on_the_line(x**2, 1, 2), (Convex(), Increasing()), proofs))
+    assert "to within 1.0e-09" in text and "at the least x" in text
