@@ -6,17 +6,21 @@ with the least information criterion
 
     n log(mean squared error) + P log(n) n / (n - P - 1)
 
-wins. A smoothed winner is replaced by its tangent pieces, which must then win on their own error.
+wins. Planes have a third form: a few of them on a shared bowl, which suits a kink beside a curve. A curved winner is
+replaced by its tangent pieces, which must then win on their own error.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
+from sosreg.yconvex.learning.bowl import Bowl, best_bowl
 from sosreg.yconvex.learning.descent import Fit, LeastSquares
-from sosreg.yconvex.learning.family import N_STARTS, Family
+from sosreg.yconvex.learning.family import N_STARTS, Family, Planes
 from sosreg.yconvex.learning.proposals import local_pieces, with_proposal, without_weakest
-from sosreg.yconvex.learning.tangents import tangent_pieces
+from sosreg.yconvex.learning.tangents import Touch, blend, tangent_pieces, tangents_of
 
 SAMPLE_ROWS = 4000  # the search runs on so many rows, and only its winners are fitted to all
 SAMPLE_ROWS_A_PIECE = 100  # or this many, where the count is given and that is more
@@ -31,6 +35,7 @@ WARM = 0.5  # the temperature that lets a new piece feel its neighbours' rows, a
 FIRST_TEMPERATURE = 2.0  # of a smoothed fit, in the same units
 ROUGH_STEPS, ROUGH_GAIN = 10, 1.0  # enough to rank the counts, whose criteria differ by several units
 FINE_STEPS, FINE_GAIN = 20, 0.05
+BLENDING = 15.0  # a lead of so much in the criterion gives a fit e times the share of its rival
 TANGENT_SHARE = 0.05  # of a smoothed fit's own sampling error may be added by its tangent pieces
 
 
@@ -130,6 +135,13 @@ class Search:
                 break
         return hard, best
 
+    def _bowl(self, hard: Fit) -> Bowl | None:
+        """The best planes on a bowl. A bowl keeps a maximum of planes in its class, but not that of other pieces."""
+        n = hard.pieces.shape[1] - 1
+        if not isinstance(self.whole.family, Planes) or hard.pieces.size + n * (n + 1) // 2 > MOST_SMOOTHED:
+            return None
+        return best_bowl(self.sample, self.whole, hard, lambda bowl: self._criterion(bowl.error, bowl.unknowns))
+
     def with_count(self) -> np.ndarray:
         """The best pieces found, of at most the given number."""
         best = min(self._stages(), key=lambda fit: fit.error)
@@ -141,12 +153,22 @@ class Search:
         hard, best = self._best_of(stages, next(stages), may_smooth=True)
         hard = self._pruned(hard)
         if not best.temperature or self._score(hard) <= self._score(best):
-            return self.whole.in_use(self._polished(hard).pieces)
+            best = hard
+        best = self._polished(best)
+        touch: Touch = partial(tangents_of, self.whole.family, best)
+        error, unknowns = best.error, best.pieces.size + (best.temperature > 0)
 
-        smooth = self._polished(best)
-        unknowns = smooth.pieces.size + 1
-        tolerance = TANGENT_SHARE * (smooth.error + self.scatter) * unknowns / self.whole.size
-        tangents = self.whole.evaluate(tangent_pieces(self.sample, smooth, tolerance, self.rng))
+        bowl = self._bowl(hard)
+        lead = self._criterion(error, unknowns) - self._criterion(bowl.error, bowl.unknowns) if bowl else -np.inf
+        if not (best.temperature or lead > 0):
+            return self.whole.in_use(best.pieces)
+        if bowl and not np.isnan(lead):
+            touch = partial(blend, touch, bowl.tangents, expit(lead / BLENDING))
+            if lead > 0:
+                error, unknowns = bowl.error, bowl.unknowns
+
+        tolerance = TANGENT_SHARE * (error + self.scatter) * unknowns / self.whole.size
+        tangents = self.whole.evaluate(tangent_pieces(self.sample, touch, tolerance, self.rng))
         score = self._criterion(tangents.error, unknowns)
         if score > self._score(hard):
             hard = self._polished(self._pruned(self._best_of(stages, hard, may_smooth=False)[0]))

@@ -178,3 +178,14 @@ def test_bad_input_is_named(tmp_path):
             call()
     with pytest.raises(NotFittedError):
         YConvexRegressor().save(tmp_path / "model")
+
+
+@pytest.mark.parametrize("n_features", [2, 4])
+def test_a_kink_beside_a_curve_is_fitted_about_as_well_as_if_its_form_were_known(n_features):
+    def truth(X):
+        return np.abs(X[:, 0] - 0.1) + (X[:, 0] / 2 - X[:, -1]) ** 2
+
+    rng = np.random.default_rng(3)
+    model = YConvexRegressor().fit(*sample(truth, rng, n_features))
+    unknowns = 2 * (n_features + 1) + n_features
+    assert error(model, truth, rng.uniform(-1, 1, (2000, n_features))) < 1.5 * 0.1 * np.sqrt(unknowns / 300)
