@@ -41,6 +41,9 @@ class Formula:
     slopes: dict[int, float] = field(default_factory=dict)
     constant: float = 0.0
     allows_unseen: bool = False  # whether the tables end with an entry for any other level
+    gaps: dict[int, float] = field(default_factory=dict)  # what a missing value adds to eta
+    stand_ins: dict[int, float] = field(default_factory=dict)  # the number that is read in place of a missing one
+    flat: frozenset[int] = frozenset()  # the features in which eta is flat beyond the box
 
     @classmethod
     def of(cls, predictor: Predictor, certificate: Certificate) -> "Formula":
@@ -57,19 +60,23 @@ class Formula:
             slopes=dict(zip(columns.linear, predictor.slopes.tolist())),
         )
 
-    def read_given(self, given: Mapping[Feature, Any] | None) -> dict[int, Any]:
-        """The checked values of some columns: numbers, or for labels the place of the level."""
+    def read_given(self, given: Mapping[Feature, Any] | None) -> tuple[dict[int, Any], float]:
+        """The checked values of some columns (for labels, the place of the level), and eta's constant with them."""
         if given is not None and not hasattr(given, "items"):
             raise ValueError(f"given must be {{column: value}}; got {given!r}.")
         values = {} if given is None else {self.columns.locate(column): value for column, value in given.items()}
-        return {
-            position: self._place(position, value) if position in self.levels else self._number(position, value)
-            for position, value in values.items()
-        }
+        constant = self.constant
+        for position, value in values.items():
+            if _is_missing(value):
+                constant += self.gaps.get(position, 0.0)
+                value = self.stand_ins.get(position, value)
+            read = self._place if position in self.levels else self._number
+            values[position] = read(position, value)
+        return values, constant
 
     def _place(self, position: int, value: Any) -> int:
         levels, level = self.levels[position], as_level(value)
-        if level in levels:
+        if level in levels and not _is_missing(value):
             return levels.index(level)
         if not self.allows_unseen:
             raise ValueError(f"The fit has not seen the level {value!r} of column {self.columns.label(position)!r}.")
@@ -80,8 +87,16 @@ class Formula:
             raise ValueError(f"given needs a finite number for {self.columns.label(position)!r}; got {value!r}.")
         if position in self.axes:
             box = self.box.select([self.axes[position]])
+            if position in self.flat:
+                return float(np.clip(float(value), box.lower[0], box.upper[0]))
             box.require_inside(np.array([[float(value)]]), "The formula holds on the box only; widen `box`.")
         return float(value)
 
     def names(self, positions: Any) -> list[str]:
         return [self.columns.label(position) for position in positions]
+
+
+def _is_missing(value: Any) -> bool:
+    import pandas as pd
+
+    return pd.isna(value) is True

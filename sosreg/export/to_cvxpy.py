@@ -17,12 +17,12 @@ Written = tuple[cp.Expression, list[cp.Constraint]]
 
 
 def to_cvxpy(formula: Formula, x: Any, given: Mapping[Feature, Any] | None) -> Written:
-    values = formula.read_given(given)
+    values, constant = formula.read_given(given)
     free = [position for position in range(formula.columns.count) if position not in values]
     _require_exact(formula, free)
     vector = _vector(formula, x, free)
     u: dict[int, Any] = {}
-    value: cp.Expression = cp.Constant(formula.constant)
+    value: cp.Expression = cp.Constant(constant)
     constraints: list[cp.Constraint] = []
 
     if places := [i for i, position in enumerate(free) if position in formula.axes]:

@@ -15,7 +15,7 @@ LARGEST_CONSTANT = 50.0
 
 
 def to_sympy(formula: Formula, symbols: Sequence[Any] | None, given: Mapping[Feature, Any] | None) -> sympy.Expr:
-    values = formula.read_given(given)
+    values, constant = formula.read_given(given)
     x = _variables(formula, symbols, values)
     polynomial, logarithms = formula.certificate.polynomial, formula.certificate.logarithms
     u = [sympy.S.Zero] * polynomial.n_features
@@ -23,7 +23,7 @@ def to_sympy(formula: Formula, symbols: Sequence[Any] | None, given: Mapping[Fea
         offset = logarithms.offsets.get(axis)
         u[axis] = x[position] if offset is None else sympy.log(x[position] + number(offset) if offset else x[position])
 
-    parts = [polynomial.in_variables(u), number(formula.constant)]
+    parts = [polynomial.in_variables(u), number(constant)]
     parts += [number(slope) * x[position] for position, slope in formula.slopes.items()]
     for lookup in formula.lookups:
         entry = _entry(formula, lookup, values)

@@ -94,8 +94,10 @@ def test_a_matrix_is_divided_only_at_a_face_where_an_equality_lies():
     left, right = matrix_inequalities(inequalities(shapes, SQUARE), SQUARE, encoding.basis)
     elsewhere = Increasing(0, within={0: (0, 0.2)}), Decreasing(0, within={0: (0.2, 1)})
     others = matrix_inequalities(inequalities(elsewhere, SQUARE), SQUARE, encoding.basis)
-    zeros = equalities.vanishing([left, right]) + equalities.vanishing(others)
-    assert equalities.divided(left, encoding.parametrisation, zeros).divisors == ((0, 1),)
+    zeros, change = equalities.vanishing([left, right]), encoding.parametrisation
+    assert equalities.divided(left, change, zeros).divisors == ((0, 1),)
+    assert equalities.divided(left, change, equalities.vanishing(others)).divisors == ()
+    assert equalities.divided(zeros[0], change, zeros).divisors == ()
 
 
 def test_only_the_shapes_that_leave_no_room_are_named():

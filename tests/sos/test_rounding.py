@@ -36,7 +36,7 @@ def matrix_of(shape, degree, box=LINE):
 )
 def test_the_last_digits_of_numbers_that_cancel_are_no_slack(matrix, c):
     assert BARE.safe_slack(matrix, np.array(c, dtype=float), LIVE) < 0
-    assert BARE.safe_slack(matrix, np.array(c) + [1, 0], LIVE) > 0
+    assert BARE.safe_slack(matrix, np.add(c, [1, 0]), LIVE) > 0
 
 
 def test_a_constant_matrix_that_is_not_diagonally_dominant_gets_squares():

@@ -2,8 +2,9 @@
 
     f(u) = max_j (v_j' u + c_j) + u' Q u,        Q positive semidefinite.
 
-Once it is known which plane each row takes, f is linear in all its unknowns. So least squares and that choice alternate,
-which is the method of Gauss and Newton. Q is first fitted freely, and then held to its directions of clear curvature.
+Once it is known which plane each row takes, f is linear in all its unknowns. So least squares and that choice
+alternate, which is the method of Gauss and Newton. Q is first fitted freely, and then held to its directions of clear
+curvature.
 """
 
 from collections.abc import Callable
@@ -21,7 +22,7 @@ SHRINKAGE = 6  # a stage drops one plane, and one more for each so many that the
 
 
 class Bowl(NamedTuple):
-    """The planes, Q, the number of unknowns in both, and the mean squared error on the rows that they were fitted to."""
+    """The planes, Q, the number of unknowns in both, and the mean squared error on the rows of the fit."""
 
     pieces: np.ndarray
     Q: np.ndarray
