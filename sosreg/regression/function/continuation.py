@@ -46,7 +46,7 @@ class Continuation:
         self.box = polynomial.box
         self.logarithms = logarithms
         rules = FaceRules(polynomial, Demands(inequalities), logarithms, flat)
-        groups = list(find_groups(rules))
+        groups = list(find_groups(rules, least_returns=extrapolation == "shape"))
         self.joint: TangentPlanes | Rays | Envelope | None = None
         if extrapolation == "shape":
             self.joint = find_tangent_planes(rules) or find_rays(groups, rules)

@@ -14,7 +14,7 @@ import numpy as np
 
 from sosreg.regression.function.demands import ANYTHING, Interval, sources
 from sosreg.regression.function.faces import Face, FaceFormula, FaceRules
-from sosreg.regression.function.growth import concave_elasticities
+from sosreg.regression.function.growth import Growth
 from sosreg.regression.function.rays import Rays
 from sosreg.regression.function.scaling import Scaling
 from sosreg.shapes import ElasticitySum, Inequality, LevelCurvature
@@ -29,7 +29,8 @@ class Group(NamedTuple):
     scaling: Scaling | None
 
 
-def find_groups(rules: FaceRules) -> Iterator[Group]:
+def find_groups(rules: FaceRules, least_returns: bool) -> Iterator[Group]:
+    """With `least_returns`, a concave group falls below the box as slowly as can be proved."""
     if not rules.logarithms.log_y:
         return
     ties = [each for each in rules.demands.of_kind((LevelCurvature, ElasticitySum)) if not each.implied]
@@ -38,7 +39,7 @@ def find_groups(rules: FaceRules) -> Iterator[Group]:
             continue
         touching = [each for each in ties if set(each.features) & set(features)]
         if _can_scale(features, touching, rules):
-            yield _scaled_group(features, touching, rules)
+            yield _scaled_group(features, touching, rules, least_returns)
         else:
             closed = Face(closed_by=sources(rules.demands.touching(features)))
             yield Group(dict.fromkeys(features, (closed, closed)), None)
@@ -75,7 +76,7 @@ def _can_scale(features: tuple[int, ...], ties: list[Inequality], rules: FaceRul
     return set(scaled) <= set(rules.logarithms.axes) and slopes in ({ANYTHING}, {INCREASING})
 
 
-def _scaled_group(varying: tuple[int, ...], ties: list[Inequality], rules: FaceRules) -> Group:
+def _scaled_group(varying: tuple[int, ...], ties: list[Inequality], rules: FaceRules, least_returns: bool) -> Group:
     homogeneity = next((each for each in ties if each.is_equation), None)
     returns = [each.returns for each in ties if isinstance(each, LevelCurvature)]
     features = list(homogeneity.features if homogeneity else varying)  # a constant feature counts in homogeneity
@@ -87,11 +88,15 @@ def _scaled_group(varying: tuple[int, ...], ties: list[Inequality], rules: FaceR
         return Group({i: (face, face) for i, face in zip(features, faces)}, None)
 
     above = np.zeros(polynomial.n_features)
+    growth = Growth.of(polynomial, list(varying), degree) if returns else None
     if returns and len(varying) > 1:
-        above[list(varying)] = concave_elasticities(polynomial, list(varying), degree)
+        above[list(varying)] = growth.elasticities_above() if growth else 0.0
     elif rules.demands.limits(features[0]).slope == INCREASING:
         above = rules.slopes.least[1].clip(min=0)
     else:
         above = rules.slopes.mean[1]
-    scaling = Scaling(features, degree, homogeneous=homogeneity is not None)
+    below = degree
+    if least_returns and growth and not homogeneity:
+        below = growth.returns_below(above[features])
+    scaling = Scaling(features, below, homogeneous=homogeneity is not None, returns=degree)
     return Group({i: (Face(), Face(float(above[i]))) for i in features}, scaling)

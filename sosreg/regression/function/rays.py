@@ -62,7 +62,7 @@ class Rays:
     @cached_property
     def _log_toll(self) -> float:
         """From bounds on the two factors of psi, over each cell of a grid."""
-        basis, box, r = self.polynomial.basis, self.polynomial.box, self.scaling.degree
+        basis, box, r = self.polynomial.basis, self.polynomial.box, self.scaling.returns
         n, p = basis.n_features, self.polynomial.coefficients
         share = -np.sum([basis.derivative((i,)) @ p / box.scale[i] for i in self.group], axis=0) / r
         share[0] += 1
@@ -82,12 +82,12 @@ class Rays:
 
     def _toll_ratio(self, values: np.ndarray) -> np.ndarray:
         """toll / F, from r log F."""
-        return np.exp(np.minimum(self._log_toll - values / self.scaling.degree, LARGEST_LOG_RATIO))
+        return np.exp(np.minimum(self._log_toll - values / self.scaling.returns, LARGEST_LOG_RATIO))
 
     def _gain(self, rows: np.ndarray, log_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(psi - toll) / F at x / s, and g there."""
         g = self._formula(rows, log_s, 1)
-        return 1 - g @ self._ones / self.scaling.degree - self._toll_ratio(self._formula(rows, log_s, 0)), g
+        return 1 - g @ self._ones / self.scaling.returns - self._toll_ratio(self._formula(rows, log_s, 0)), g
 
     def _excess(self, rows: np.ndarray) -> np.ndarray:
         """The log s that takes each row just under the upper faces."""
@@ -123,7 +123,7 @@ class Rays:
 
     def _values(self, rows: np.ndarray, log_s: np.ndarray) -> np.ndarray:
         values = self._formula(rows, log_s, 0)
-        return values + self.scaling.degree * (log_s + np.log(self._net_share(values, log_s)))
+        return values + self.scaling.returns * (log_s + np.log(self._net_share(values, log_s)))
 
     def evaluate(self, rows: np.ndarray, order: int, roughly: bool) -> np.ndarray:
         """log f (order 0), its gradients (1) or its Hessians (2), with the other features clipped to the box."""
@@ -137,12 +137,12 @@ class Rays:
         gradient = gross[:, None] * best.g
         if order == 1:
             return gradient
-        r = self.scaling.degree
+        r = self.scaling.returns
         return r * gross[:, None, None] * self._curvature(rows, best) - _outer(gradient, gradient) / r
 
     def _curvature(self, rows: np.ndarray, best: Optimum) -> np.ndarray:
         """The Hessian of G, over W."""
-        r = self.scaling.degree
+        r = self.scaling.returns
         A = self._formula(rows, best.log_s, 2) / r + _outer(best.g, best.g) / r**2
         b = best.g / r - A @ self._ones
         normal = np.where(best.jump.any(axis=1, keepdims=True), best.jump, b)

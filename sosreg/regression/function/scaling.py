@@ -1,14 +1,14 @@
 """Scaling a group of logged features back toward the box, for a polynomial in log y. With x for x + offset,
 
-    f(x) = s^r F(x / s),      s = min_i x_i / lower_i  over the group,
+    f(x) = s^rho F(x / s),      s = min_i x_i / lower_i  over the group,
 
-where F follows the face formula, and is needed only above the lower faces. That makes f homogeneous of degree r.
+where F follows the face formula, and is needed only above the lower faces. That makes f homogeneous of degree rho.
 
 Under concavity alone, s is at most 1. The fit then has elasticities g >= 0 with sum(g) <= r, so s F^(1/r)(x / s) rises
 with s. f^(1/r) is its maximum over the s that keep x / s above the lower faces, and the maximum of a jointly concave
-function is concave.
+function is concave. So rho = r keeps f concave, and growth.py may prove that a smaller rho does too.
 
-In logarithms u, with t = log s, the map is linear on each piece:  log f(u) = r t + log F(u - t).
+In logarithms u, with t = log s, the map is linear on each piece:  log f(u) = rho t + log F(u - t).
 """
 
 from dataclasses import dataclass
@@ -29,8 +29,9 @@ class Scaled(NamedTuple):
 @dataclass(frozen=True)
 class Scaling:
     group: list[int]
-    degree: float  # r
+    degree: float  # rho
     homogeneous: bool
+    returns: float  # r
 
     def apply(self, rows: np.ndarray, box: Box) -> Scaled:
         """Scale rows, given in logarithms as the box is."""

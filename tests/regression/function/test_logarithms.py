@@ -40,8 +40,8 @@ def test_a_rising_convex_fit_goes_on_straight_in_levels():
 
 
 @pytest.mark.parametrize("power", [1, 0.5])
-def test_below_the_box_a_concave_fit_has_the_greatest_returns_to_scale(power):
-    model = SOSRegressor(2, Concave(power=power), **LOGS).fit(*firms())
+def test_below_the_box_the_face_formula_has_the_greatest_returns_to_scale(power):
+    model = SOSRegressor(2, Concave(power=power), extrapolation="faces", **LOGS).fit(*firms())
     on_face = model.box_.lower * [1, 2, 3]
     assert model.predict([on_face / 10]) == pytest.approx(model.predict([on_face]) / 10 ** (1 / power), rel=1e-12)
 
@@ -137,3 +137,23 @@ def test_a_prediction_that_overflows_is_refused():
     model = SOSRegressor(1, log_y=True).fit(*firms())
     with pytest.raises(ValueError, match="overflows"):
         model.predict([[1e6, 2, 2]])
+
+
+@pytest.mark.parametrize("exponents", [[0.2, 0.3, 0.1], [0.6, 0.5, 0.2], [0.7]], ids=str)
+def test_below_the_box_a_translog_keeps_the_returns_to_scale_of_its_rows(exponents):
+    X = firms()[0][:, : len(exponents)]
+    model = SOSRegressor(2, Concave(power=0.5), **LOGS).fit(X, (X**exponents).prod(axis=1))
+    on_ray = model.box_.lower / 50
+    assert model.predict([on_ray]) == pytest.approx((on_ray**exponents).prod(), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_least_returns_to_scale_keep_concavity_at_every_point_below_the_box(seed):
+    rng = np.random.default_rng(seed)
+    X, y = firms(seed, noise=0.3)
+    model = SOSRegressor(2 + seed % 2, Concave(power=0.5), alpha=10.0 ** -(seed % 4), **LOGS).fit(X[:40], y[:40])
+    rows = model.box_.lower * np.exp(rng.uniform(0, 2, (2000, 3)) * rng.integers(2, size=(2000, 3)) - 0.3)
+    f, g, H = model.predict(rows)[:, None, None], model.gradient(rows), model.hessian(rows)
+    of_root = H / f - 0.5 * g[:, :, None] * g[:, None, :] / f**2  # a positive multiple of the Hessian of sqrt(f)
+    assert np.linalg.eigvalsh(of_root).max() < 1e-9
+    assert breach(model.predict, Concave(power=0.5), model.box_.lower / 3, model.box_.upper, rng, 400, range(3)) < 1e-11
