@@ -83,6 +83,11 @@ def unpenalised_fit(study, y, degree):
     return Q, roots * target - Q @ (Q.T @ (roots * target)), roots
 
 
+def remainders(Q):
+    """One less each row's leverage, which rounding can take to 0 for a far outlier."""
+    return np.maximum(1 - (Q**2).sum(axis=1), 1e-16)
+
+
 def sandwich_widths(study, y):
     """The widths for eta of HC3 or CR3 intervals, two degrees above the best by leaving out one row."""
     errors = {}
@@ -90,10 +95,10 @@ def sandwich_widths(study, y):
         if degree > 1 and polynomial_design(study, degree + 2).shape[1] > min(0.7 * study.rows, 300):
             break
         Q, residuals, _ = unpenalised_fit(study, y, degree)
-        errors[degree] = np.mean((residuals / (1 - (Q**2).sum(axis=1))) ** 2)
+        errors[degree] = np.mean((residuals / remainders(Q)) ** 2)
     Q, residuals, roots = unpenalised_fit(study, y, min(errors, key=errors.get) + 2)
     if study.groups is None:
-        influences = Q * (residuals / (1 - (Q**2).sum(axis=1)))[:, None]
+        influences = Q * (residuals / remainders(Q))[:, None]
         freedom = Q.shape[0] - Q.shape[1]
     else:
         members = [study.groups == group for group in np.unique(study.groups)]

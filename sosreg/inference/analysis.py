@@ -14,9 +14,12 @@ from sosreg.inference.subjects.subject import Subject
 
 # The penalties that suit one point are divided by these. Bias that is small beside one point's error adds up over a
 # stretch, while noise averages out.
+FOR_PREDICTIONS = 1.0
 FOR_POINTS = 1.0
+FOR_POINTS_OF_FEW_ROWS = 2.0
 FOR_BANDS = 10.0
 FOR_AVERAGES = 100.0
+FEW_ROWS = 200  # fewer can easily take a gentle curve for none
 
 
 class Analysis:
@@ -33,9 +36,14 @@ class Analysis:
             self._smoothed[relaxation] = Smoothed(self.subject, self.smoother, fit)
         return self._smoothed[relaxation]
 
+    def for_intervals(self, simultaneous: bool) -> Smoothed:
+        if simultaneous:
+            return self.smoothed(FOR_BANDS)
+        return self.smoothed(FOR_POINTS_OF_FEW_ROWS if len(self.subject.rows) < FEW_ROWS else FOR_POINTS)
+
     def predictions(self, by_weight: bool) -> Predictions:
         if by_weight not in self._predictions:
-            self._predictions[by_weight] = Predictions(self.smoothed(FOR_POINTS), self._noise(by_weight))
+            self._predictions[by_weight] = Predictions(self.smoothed(FOR_PREDICTIONS), self._noise(by_weight))
         return self._predictions[by_weight]
 
     def _noise(self, by_weight: bool) -> Noise:

@@ -15,7 +15,7 @@ import numpy as np
 
 from sosreg.inference.bands import student
 from sosreg.inference.points import Points, Quantity, Smoothed
-from sosreg.inference.stated import slope_signs
+from sosreg.inference.stated import confined, slope_signs
 from sosreg.inference.subjects.subject import Rows, Subject
 from sosreg.polynomials.box import Feature
 
@@ -136,7 +136,7 @@ def effects_table(
     averages.add(rows, weights / weights.sum())
     lower, upper = averages.interval(level)
     for i, k in enumerate(chosen):
-        lower[i], upper[i] = np.clip([lower[i], upper[i]], *slope_signs(subject, k))
+        lower[i], upper[i] = confined(lower[i], upper[i], *slope_signs(subject, k))
     labels = [subject.columns.label(subject.numeric[k]) for k in chosen]
     if kind == "elasticity":
         labels.append("total")

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from sosreg.inference import stated
-from sosreg.inference.analysis import FOR_AVERAGES, FOR_BANDS, FOR_POINTS, Analysis
+from sosreg.inference.analysis import FOR_AVERAGES, FOR_BANDS, Analysis
 from sosreg.inference.bands import Chooser, band
 from sosreg.inference.effects import KINDS, effects_table
 from sosreg.inference.points import Points, Quantity
@@ -79,7 +79,7 @@ class Inference:
 
     def _band(self, rows: Rows, choose: Chooser, level: float, simultaneous: bool) -> Ends:
         with single_thread():
-            smoothed = self._analysis.smoothed(FOR_BANDS if simultaneous else FOR_POINTS)
+            smoothed = self._analysis.for_intervals(simultaneous)
             rng = self._rng() if simultaneous else None
             return band(smoothed, rows, choose, _level(level), rng)
 

@@ -61,3 +61,12 @@ def test_a_classifiers_slope_is_that_of_its_probability():
     y = rng.random(3000) < chances
     _, lower, upper = Inference(SOSAdditiveClassifier().fit(X, y), X, y).effects().loc["x0"]
     assert lower < np.mean(chances * (1 - chances)) < upper < lower + 0.05
+
+
+def test_a_sign_that_the_rows_contradict_leaves_an_interval_with_width():
+    X, y = firms(0)
+    free, signed = (Inference(SOSRegressor(1, shape).fit(X, y), X, y) for shape in ((), {"K": -1}))
+    _, lower, upper = free.effects().loc["K"]
+    assert lower > 0
+    assert_allclose(signed.effects().loc["K", ["lower", "upper"]], [(lower - upper) / 2, 0], atol=1e-6)
+    assert (signed.gradient_interval(X)[0][:, 1] < -0.01).all()

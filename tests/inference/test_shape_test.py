@@ -89,12 +89,12 @@ def test_concavity_in_logarithms_is_tested_in_levels(returns, log_y):
         assert (inference.test(Homogeneous()).p_value < 0.01) == (returns > 1)
 
 
-def test_concavity_under_log_y_does_not_test_what_it_implies_beyond_the_box():
+def test_concavity_in_both_logarithms_means_on_the_whole_orthant_unless_it_has_a_region():
     rng = np.random.default_rng(0)
     X = rng.uniform(1, 3, (300, 1))
     y = (5 - (X[:, 0] - 2) ** 2) * np.exp(0.01 * rng.normal(size=300))
     inference = infer(X, y, log_x=True, log_y=True)
-    assert inference.test("concave").p_value > 0.05 > 0.001 > inference.test("increasing").p_value
+    assert inference.test(Concave(within={0: (1, 3)})).p_value > 0.05 > 0.001 > inference.test("concave").p_value
 
 
 def test_a_sum_is_tested_at_every_level_and_in_the_order_of_its_levels():

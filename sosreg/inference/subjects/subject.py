@@ -153,10 +153,10 @@ class Subject(ABC):
         return self.inequalities(self.shapes)
 
     def inequalities(self, shapes: tuple[Shape, ...]) -> list[Inequality]:
-        """What the shapes state, without what they imply only outside the box."""
+        """What each shape asks by itself. None is dropped for another's sake, since that other may be false."""
         logarithms = self.curves.logarithms
         box = logarithms.box(self.box)
-        return [each for shape in shapes for each in shape.inequalities(box, logarithms) if not each.implied]
+        return [each for shape in shapes for each in shape.inequalities(box, logarithms)]
 
 
 def require_inside(box: Box, extent: np.ndarray) -> np.ndarray:
