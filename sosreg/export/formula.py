@@ -75,7 +75,8 @@ class Formula:
         return values, constant
 
     def _place(self, position: int, value: Any) -> int:
-        levels, level = self.levels[position], as_level(value)
+        levels = [as_level(each) for each in self.levels[position]]  # older files spell some levels otherwise
+        level = as_level(value)
         if level in levels and not _is_missing(value):
             return levels.index(level)
         if not self.allows_unseen:

@@ -1,11 +1,14 @@
 """`given` takes whatever `predict` takes in a row of a sum of terms."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 
-from sosreg import Convex, SOSAdditiveRegressor
+from sosreg import Convex, SOSAdditiveRegressor, load
 
 
 @pytest.fixture(scope="module")
@@ -27,3 +30,18 @@ def test_missing_unseen_and_far_values_give_the_prediction(model, age, ward):
     x = cp.Variable()
     value, constraints = model.to_cvxpy(x, given)
     assert cp.Problem(cp.Minimize(value), [x == 0.7, *constraints]).solve("CLARABEL") == pytest.approx(expected)
+
+
+def test_a_day_is_found_among_the_levels_of_a_version_1_file():
+    old = load(Path(__file__).parents[1] / "storage/files/version-1/dates.sosreg")
+    whole = old.to_sympy()
+    days = [symbol for symbol in whole.free_symbols if symbol.name.startswith("day[")]
+    assert days
+    for day in days:
+        fixed = old.to_sympy(given={"day": pd.Timestamp(day.name.removeprefix("day[").removesuffix("]"))})
+        point = dict.fromkeys(fixed.free_symbols, 0.5)
+        indicators = {each: int(each == day) for each in days}
+        assert float(fixed.subs(point)) == pytest.approx(float(whole.subs(point | indicators)))
+
+    with_times = replace(old._formula(), levels={2: ("2020-01-01 00:00:00", "2020-01-02 00:00:00")})
+    assert with_times.read_given({"day": pd.Timestamp("2020-01-02")})[0] == {2: 1}
