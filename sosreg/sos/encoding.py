@@ -74,8 +74,9 @@ class Encoding:
             for sign in each.signs()
         ]
         self._zeros = equalities.vanishing(matrices)
-        if self._zeros:
-            self._polynomials = equalities.eliminate(self._polynomials, self._zeros)
+        self._elimination = equalities.Elimination(self._polynomials, self._zeros) if self._zeros else None
+        if self._elimination:
+            self._polynomials = self._elimination.parametrisation
         self.constraints = [self._constraint(matrix) for matrix in matrices]
         self.open = [constraint for constraint in self.constraints if constraint.parts]
 
@@ -109,7 +110,7 @@ class Encoding:
 
     def nearest_allowed(self, c: np.ndarray) -> np.ndarray:
         """The coefficients, with those that the equalities tie to the others computed afresh."""
-        return self._polynomials.coefficients(self._polynomials.variables(c)) if self._zeros else c
+        return self._elimination.restored(c) if self._elimination else c
 
     def resting(self, axes: Axes) -> float:
         """A derivative of the flat polynomial."""

@@ -47,9 +47,25 @@ def _affine_map(matrix: MatrixInequality) -> tuple[np.ndarray, np.ndarray]:
     return A, -matrix.coefficients(np.zeros(matrix.basis.size), basis).T.ravel()
 
 
-def eliminate(parametrisation: Parametrisation, zeros: Sequence[MatrixInequality]) -> Parametrisation:
-    operators, constants = zip(*map(_affine_map, zeros))
-    return parametrisation.constrained(POLYNOMIAL, np.concatenate(operators), np.concatenate(constants))
+class Elimination:
+    """A parametrisation whose polynomials make some matrices 0:  A c = b."""
+
+    def __init__(self, before: Parametrisation, zeros: Sequence[MatrixInequality]) -> None:
+        operators, constants = zip(*map(_affine_map, zeros))
+        self.A, self.b = np.concatenate(operators), np.concatenate(constants)
+        self.parametrisation = before.constrained(POLYNOMIAL, self.A, self.b)
+        self.tied = np.setdiff1d(before.free, self.parametrisation.free)
+        lengths = np.linalg.norm(self.A[:, self.tied], axis=1)
+        weights = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+        self._solver = np.linalg.pinv(self.A[:, self.tied] * weights[:, None]) * weights
+
+    def restored(self, c: np.ndarray) -> np.ndarray:
+        """c with its tied coefficients solved for afresh. Their error is then a rounding of c, not of the offset."""
+        result = c.copy()
+        result[self.tied] = 0.0
+        for _ in range(2):  # the second pass removes the first one's error
+            result[self.tied] += self._solver @ (self.b - self.A @ result)
+        return result
 
 
 def is_fixed(matrix: MatrixInequality, parametrisation: Parametrisation, at_zero: bool = False) -> bool:

@@ -94,6 +94,9 @@ class Proof:
 
     def fits(self, matrix: MatrixInequality) -> bool:
         """Whether the arrays are finite, and of the shapes that a proof for this matrix has."""
+        arrays = (self.scaling, *self.factors)
+        if not all(isinstance(each, np.ndarray) and each.dtype == np.float64 for each in arrays):
+            return False  # integers would overflow unnoticed
         expected = []
         for clique in self._cliques(matrix):
             if not (_rises_below(clique.features, matrix.box.n_features) and _rises_below(clique.rows, matrix.side)):
