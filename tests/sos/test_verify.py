@@ -121,3 +121,9 @@ def test_a_printed_certificate_names_its_face_and_its_violation():
     proofs = Proof(np.ones(1), 0, (), 1e-9), Proof(np.ones(1), 0, (), face=(0, -1))
     text = str(Certificate(on_the_line(x**2, 1, 2), (Convex(), Increasing()), proofs))
     assert "to within 1.0e-09" in text and "at the least x" in text
+
+
+@pytest.mark.parametrize("scaling", [np.array([3037000500]), np.array([1j]), [1.0]])
+def test_only_floats_make_a_proof(scaling):
+    """The square of that integer overflows to a negative number."""
+    assert not is_accepted(Certificate(on_the_line(-(x**2)), (Convex(),), (Proof(scaling, 0, ()),)))
