@@ -146,7 +146,8 @@ class SOSRegressorCV(BaseSOSRegressor):
 
         with single_thread(), _progress(self.verbose, len(tried)) as advance:
             pairs = splits(self.cv, training.X, training.table, metadata, by_default)
-            folds = make_folds(spec, columns, training.table, box, pairs, self.extrapolation, max(tried))
+            is_default = self.cv is None and not (degrees and alphas)
+            folds = make_folds(spec, columns, training.table, box, pairs, self.extrapolation, max(tried), is_default)
             search = Search(folds, sorted(tried), self.n_jobs, advance)
             if degrees and alphas:
                 search.try_grid(degrees, alphas)

@@ -99,7 +99,10 @@ def descend(
     """Minimise from a start in the set. `solve` returns the minimiser of a local model plus the penalty, in the set."""
     shares = shares_of(weights, len(y))
     flat = np.full(len(y), shares @ start.eta)
-    negligible = PERFECT * local_model(loss.tuned(y, flat, weights), y, shares, flat).value(flat)
+    at_flat = local_model(loss.tuned(y, flat, weights), y, shares, flat)
+    negligible = PERFECT * at_flat.value(flat)
+    if loss.log_link:  # such a loss is a difference of terms as large as its curvature, even where y is constant
+        negligible = max(negligible, float(np.finfo(float).eps * at_flat.weights.sum()))
     point, n_steps = start, 0
 
     while True:

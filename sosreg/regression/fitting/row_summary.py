@@ -25,7 +25,7 @@ class RowSummary:
     logarithms: Logarithms
     design: Design
     n_rows: int
-    extent: np.ndarray  # (2, n_features): the least and the greatest value of each feature
+    extent: np.ndarray  # (2, n_features): each feature's least and greatest value, in the rows or in a `Value`
     moments: Moments
     levels: LevelTotals | None
     gradients: dict[int, GradientRows]  # by numeric column, where any slope is observed

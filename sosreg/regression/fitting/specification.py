@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sosreg.checks import whole
-from sosreg.polynomials import Logarithms
+from sosreg.polynomials import LEVELS, Logarithms
 from sosreg.polynomials.box import Box, Feature, interval
 from sosreg.regression.fitting.losses import LOSSES, Loss, loss_named
 from sosreg.regression.fitting.row_summary import RowSummary
@@ -148,12 +148,7 @@ class Specification:
     def box_for(self, columns: Columns, extent: np.ndarray) -> Box:
         """The box, in the user's units, for rows of positive weight with this extent."""
         extent = extent[:, : len(columns.polynomial)]
-        lower, upper = extent.copy()
-        points = [shape.at for shape in self.shapes if isinstance(shape, Value)]
-        for feature, number in chain.from_iterable(points):
-            axis = self._axis(feature, columns)
-            lower[axis] = min(lower[axis], number)
-            upper[axis] = max(upper[axis], number)
+        lower, upper = self.with_stated_values(columns, extent)
         for axis, ends in self.given_ranges(columns).items():
             lower[axis], upper[axis] = ends
         if (lower > upper).any():
@@ -164,6 +159,18 @@ class Specification:
             box.require_inside(_without_rounding(extent, box), "Widen `box`, or drop the rows outside it.")
         require_logarithms(box, self.logarithms_for(columns), [columns.key(i) for i in columns.polynomial])
         return box
+
+    def with_stated_values(self, columns: Columns, extent: np.ndarray, logarithms: Logarithms = LEVELS) -> np.ndarray:
+        """The extent, grown to hold the point of each `Value`. `logarithms` are those already taken in it."""
+        grown = extent[:, : len(columns.polynomial)].copy()
+        points = [shape.at for shape in self.shapes if isinstance(shape, Value)]
+        for feature, number in chain.from_iterable(points):
+            axis = self._axis(feature, columns)
+            if axis in logarithms.offsets:
+                number = np.log(number + logarithms.offsets[axis])
+            grown[0, axis] = min(grown[0, axis], number)
+            grown[1, axis] = max(grown[1, axis], number)
+        return grown
 
     def targets(self, table: Table) -> np.ndarray:
         """y as the loss sees it."""
@@ -183,7 +190,9 @@ class Specification:
             y = np.asarray(rows.y, dtype=float)
             self.loss.check(y)
             rows = replace(rows, y=self.loss.start(y, rows.weights))
-        return RowSummary.of(rows, box, degree, self.logarithms_for(columns))
+        summary = RowSummary.of(rows, box, degree, self.logarithms_for(columns))
+        # A stated value holds the fit as a row does, and the fit must be free to bend on its way there.
+        return replace(summary, extent=self.with_stated_values(columns, summary.extent, summary.logarithms))
 
 
 def _without_rounding(extent: np.ndarray, box: Box) -> np.ndarray:

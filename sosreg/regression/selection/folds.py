@@ -29,10 +29,13 @@ class Fold:
     box: Box
     extrapolation: str
     gradient_weights: Mapping[int, float]  # on each numeric column's observed slopes, beside 1 on y
+    extent: np.ndarray | None  # of all folds' rows, if the penalty is to weigh more only beyond that
 
     def summarised(self, degree: int) -> "SummarisedFold":
         """The fold, ready for fits of up to this degree."""
         summary = self.spec.summarise(self.columns, self.training, self.box, degree)
+        if self.extent is not None:
+            summary = replace(summary, extent=self.extent)
         return SummarisedFold(self, summary)
 
     def loss(self, predictor: Predictor) -> float:
@@ -88,14 +91,21 @@ def make_folds(
     pairs: Sequence[Split],
     extrapolation: str,
     degree: int,
+    is_default: bool,
 ) -> list[Fold]:
-    """The folds, each on the box of its own training rows if fits can be continued from there, and else on `box`."""
+    """The folds, each on the box of its own training rows if fits can be continued from there, and else on `box`.
+
+    Curvature weighs far more where a box has no rows. So a fold whose box holds its validation rows is stiffer than
+    the final fit with the same penalty. A default search is spared that. One with the user's own folds, or a full
+    grid, is scored as scikit-learn would score it.
+    """
     rows = table.weighty()
     spec.loss.check(spec.targets(rows))
     gradient_weights = {}
     if table.gradients is not None:  # taken at the highest degree for all candidates, so that their losses compare
         gradient_weights = spec.summarise(columns, rows, box, degree).gradient_weights(degree)
     has_own_box = continues_everywhere(spec.shapes_for(columns), box, spec.logarithms_for(columns), extrapolation)
+    extent = spec.summarise(columns, rows, box, 1).extent if is_default and not has_own_box else None
 
     folds = []
     for train, test in pairs:
@@ -103,10 +113,26 @@ def make_folds(
         try:
             spec.loss.check(spec.targets(training))
         except ValueError as error:
+            if is_default:  # all the counts above 0 lie in this fold, so the other folds train on them
+                continue
             raise ValueError(f"The training rows of one fold cannot be fitted; change `cv`. {error}") from None
-        its_box = spec.box_for(columns, training.extent()) if has_own_box else box
-        folds.append(Fold(spec, columns, training, table.take(test), its_box, extrapolation, gradient_weights))
+        if not has_own_box:
+            its_box = box
+        elif is_default and spec.box is not None:
+            its_box = _with_the_same_margins(spec, columns, training, rows, box)
+        else:
+            its_box = spec.box_for(columns, training.extent())
+        folds.append(Fold(spec, columns, training, table.take(test), its_box, extrapolation, gradient_weights, extent))
     return folds
+
+
+def _with_the_same_margins(spec: Specification, columns: Columns, training: Table, rows: Table, box: Box) -> Box:
+    """A box that reaches as far beyond the training rows as `box` does beyond all rows."""
+    own, whole = (spec.with_stated_values(columns, each.extent()) for each in (training, rows))
+    margins = np.array([box.lower, box.upper]) - whole
+    lower = own[0] + np.minimum(margins[0], 0.0)  # a short float may lie a rounding error outside `box`
+    upper = own[1] + np.maximum(margins[1], 0.0)
+    return Box(*box.clip(np.array([lower, upper])), box.names)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sosreg.regression.selection.scores import Candidate
 
 MULTIPLES = (1, 10, 100, 1000, 10_000)  # of the most likely penalty
 STRONG = 6.0  # a fall in -2 log likelihood that is strong evidence, on Kass and Raftery's scale
-BEND = 0.3  # of the fit's spread: how far it may be expected to leave its tangents, beyond the rows
+BEND = 0.3  # of the fit's spread: how far it may be expected to leave its tangents, per width of the rows beyond them
 
 
 class Likelihood:
@@ -39,17 +39,20 @@ class Likelihood:
 
     @property
     def _most_curvature(self) -> float:
-        """The c'Cc of a polynomial that bends by BEND across the widest gap between the rows and the box.
+        """The c'Cc of a polynomial that bends as far as BEND allows, across a gap between the rows and the box.
 
         The likelihood alone would undo the weight on curvature beyond the rows, by a penalty as many times smaller.
         """
         box, (least, greatest) = self.summary.design.box, self.summary.extent
-        gap = float((np.maximum(least - box.lower, box.upper - greatest) / box.scale).max())
-        if gap <= 0:
-            return np.inf
-        curvature = 2 * BEND / gap**2
-        share_of_box = gap / 2
-        return BEYOND_THE_ROWS * share_of_box * curvature**2
+        gaps = np.maximum(least - box.lower, box.upper - greatest) / box.scale
+        widths = (greatest - least) / box.scale
+        most = np.inf
+        for gap, width in zip(gaps[gaps > 0], widths[gaps > 0]):
+            bend = BEND * (gap / width if 0 < width < gap else 1.0)
+            curvature = 2 * bend / gap**2
+            share_of_box = gap / 2
+            most = min(most, BEYOND_THE_ROWS * share_of_box * curvature**2)
+        return most
 
     def penalties(self, degree: int) -> list[float]:
         """The most likely penalty, and those of its multiples that leave some curve."""
@@ -63,11 +66,11 @@ class Likelihood:
         found = self._at(degree)
         return found.alpha < found.flat
 
-    def prefers(self, degrees: Sequence[int], others: Sequence[int]) -> bool:
-        """Whether one of `degrees` is much more likely than all the others."""
+    def prefers(self, degrees: Sequence[int], others: Sequence[int], margin: float = STRONG) -> bool:
+        """Whether one of `degrees` is more likely than all the others, by a margin in -2 log likelihood."""
         if not degrees:
             return False
-        bar = min(self._at(degree).deviance for degree in others) - STRONG
+        bar = min(self._at(degree).deviance for degree in others) - margin
         return any(self._at(degree).deviance < bar for degree in degrees)
 
     def curved_share(self, degree: int) -> float:
@@ -94,8 +97,8 @@ class Guide:
     def finds_a_curve(self, degree: int) -> bool:
         return any(each.finds_a_curve(degree) for each in self.likelihoods)
 
-    def prefers(self, degrees: Sequence[int], others: Sequence[int]) -> bool:
-        return any(each.prefers(degrees, others) for each in self.likelihoods)
+    def prefers(self, degrees: Sequence[int], others: Sequence[int], margin: float = STRONG) -> bool:
+        return any(each.prefers(degrees, others, margin) for each in self.likelihoods)
 
     def curved_share(self, degree: int) -> float:
         return max(each.curved_share(degree) for each in self.likelihoods)

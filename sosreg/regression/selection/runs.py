@@ -3,6 +3,7 @@
 The distinct points are ordered along their main direction and cut into runs, which are dealt round the folds. A short
 table has one run a fold, and is judged on extrapolation; a long one mostly on interpolation. But nothing can forecast a
 wave or a step from a third of its range away, so a table that is far from any plane is dealt point by point.
+So is one whose points are measured repeatedly, which is no series.
 """
 
 import numpy as np
@@ -13,6 +14,7 @@ from sosreg.regression.tables.table import Table
 DEFAULT_FOLDS = 3  # long folds test extrapolation; on trending data, 4 and 5 chose wilder fits
 RUN = 18  # points; shorter runs hide how a fit forecasts, and longer ones hide its curves
 CURVED = 0.1  # a table is far from any plane if curves explain this share of its variance
+DOSES = 12  # values of a feature; with more, a fold that lacks a third of them still sees the curve
 FAR = 10.0  # widths of the training rows; a stray row past this would decide the search alone
 STRAY = 0.1  # of a fold's validation rows; more that lie far off are no strays, but a trend
 
@@ -21,11 +23,18 @@ def default_folds(rows: Table, repeats: Repeats, curved_share: float) -> np.ndar
     """The fold that validates each row."""
     n_points = repeats.n_points
     has_replicates = repeats.is_replicated and len(rows) >= DEFAULT_FOLDS * n_points
-    if n_points == 1 or (has_replicates and n_points < DEFAULT_FOLDS * RUN):
+    if n_points == 1 or (has_replicates and _is_a_design(rows, n_points)):
         return _within_points(repeats)
-    n_runs = n_points if curved_share > CURVED else DEFAULT_FOLDS * max(1, round(n_points / (DEFAULT_FOLDS * RUN)))
+    n_runs = DEFAULT_FOLDS * max(1, round(n_points / (DEFAULT_FOLDS * RUN)))
+    if has_replicates or curved_share > CURVED:
+        n_runs = n_points
     run = _places(rows, repeats) * n_runs // n_points
     return run[repeats.points] % DEFAULT_FOLDS
+
+
+def _is_a_design(rows: Table, n_points: int) -> bool:
+    """Whether the points are a few settings. Others are a sample, and the rows of each may share an error."""
+    return n_points < DEFAULT_FOLDS * RUN and all(len(np.unique(column)) <= DOSES for column in rows.numbers)
 
 
 def _within_points(repeats: Repeats) -> np.ndarray:

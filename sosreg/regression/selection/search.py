@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from sosreg.polynomials import Basis
 from sosreg.regression.selection.folds import Fold, FoldFits, SummarisedFold
 from sosreg.regression.selection.penalties import Guide
 from sosreg.regression.selection.race import Race
@@ -15,6 +16,9 @@ ALWAYS_TRIED = 4  # up to this degree; an odd or an even truth gains nothing fro
 GAIN = 0.01  # the share of the loss that a degree must remove for the next to be tried
 PERFECT = 1e-12  # a loss under this share of the worst candidate's is rounding
 USUAL_DEGREE = 6  # few searches pass it, so the folds' rows are first summarised up to here only
+CHEAP = 40  # coefficients; a degree with more takes longer than all below it together
+FAST = 0.05  # the share of the loss that a degree must remove for a costly one to be tried on that ground alone
+SLIGHT = 2.0  # a fall in -2 log likelihood that is not worth a mention, on Kass and Raftery's scale
 TOO_CLOSE = 3e-4  # rough solves cannot rank losses that are this close
 
 
@@ -59,7 +63,7 @@ class Search:
             is_first_curve = all(each.degree <= 1 for each in self.scores)
             if alphas is not None:
                 self._score(degree, alphas)
-            elif is_first_curve or guide.finds_a_curve(degree):
+            elif is_first_curve or self._may_help(degree, guide):
                 self._walk(degree, guide, complete_first=is_first_curve)
             self.advance()
 
@@ -69,6 +73,20 @@ class Search:
             has_stalled = degree >= ALWAYS_TRIED and now >= (1 - GAIN) * before
             if has_stalled and not guide.prefers(self.degrees[i + 1 :], self.degrees[: i + 1]):
                 return
+
+    def _may_help(self, degree: int, guide: Guide) -> bool:
+        """Whether a degree is worth its solves. A costly one must be more likely than all that lie below it.
+
+        But the likelihood ignores the shapes, which may cramp the low degrees. The loss then keeps falling fast.
+        """
+        if not guide.finds_a_curve(degree):
+            return False
+        if Basis.full(self.folds[0].box.n_features, degree).size <= CHEAP:
+            return True
+        lower = [each for each in self.degrees if each < degree]
+        before_the_last = {each: losses for each, losses in self.scores.items() if each.degree < lower[-1]}
+        is_falling_fast = least_loss(self.scores) < (1 - FAST) * least_loss(before_the_last)
+        return is_falling_fast or guide.prefers([degree], lower, margin=SLIGHT)
 
     def _summarised_for(self, degree: int) -> list[SummarisedFold]:
         if not self._summarised or self._summarised[0].summary.degree < degree:

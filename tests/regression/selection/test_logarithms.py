@@ -33,3 +33,15 @@ def test_generalised_leontief_shares_are_recovered_from_costs_and_demands():
     shares = model.gradient(prices) * prices / model.predict(prices)[:, None]
     assert np.abs(shares - demands * prices / (demands * prices).sum(axis=1, keepdims=True)).mean() < 0.005
     np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-9)
+
+
+def test_a_costly_degree_is_tried_where_the_shapes_cramp_the_lower_ones():
+    rng = np.random.default_rng(21)
+    prices, output = rng.lognormal(0, 0.4, (1000, 3)), rng.lognormal(0, 1, (1000, 1))
+    demands = output * (np.sqrt(prices) @ [[0.3, 0.2, 0.1], [0.2, 0.5, 0.15], [0.1, 0.15, 0.4]]) / np.sqrt(prices)
+    observed = demands * rng.lognormal(0, 0.1, demands.shape)
+    X = np.hstack([prices, output])
+    model = SOSRegressorCV(shape=[Concave(0, 1, 2), Homogeneous(0, 1, 2), Increasing()], log_x=True, log_y=True)
+    model.fit(X, (observed * prices).sum(axis=1), gradients=np.hstack([observed, np.nan * output]))
+    shares = model.gradient(X)[:, :3] * prices / model.predict(X)[:, None]
+    assert np.abs(shares - demands * prices / (demands * prices).sum(axis=1, keepdims=True)).mean() < 0.005
