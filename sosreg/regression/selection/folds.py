@@ -132,7 +132,8 @@ def _with_the_same_margins(spec: Specification, columns: Columns, training: Tabl
     margins = np.array([box.lower, box.upper]) - whole
     lower = own[0] + np.minimum(margins[0], 0.0)  # a short float may lie a rounding error outside `box`
     upper = own[1] + np.maximum(margins[1], 0.0)
-    return Box(*box.clip(np.array([lower, upper])), box.names)
+    lower, upper = box.clip(np.array([lower, upper]))
+    return Box(lower, upper, box.names)
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,13 @@ def test_an_error_that_replicates_share_is_not_taken_for_a_curve(n_points, n_fea
     assert error(model, fresh, truth(fresh)) < 0.12
 
 
+def test_a_search_through_the_origin_needs_no_other_shape():
+    for seed in range(3):
+        X, y = noisy(lambda X: np.log(11 + 10 * X[:, 0]), 200, 1, 0.05, seed)
+        model = SOSRegressorCV(shape=Value(at={0: 0}, equals=0)).fit(10 + 10 * X, y)
+        assert model.predict([[0], [15]]) == pytest.approx([0, np.log(16)], abs=0.03)
+
+
 def test_counts_that_all_lie_in_one_fold():
     X, counts = np.linspace(0, 1, 30)[:, None], np.zeros(30)
     counts[[23, 27]] = 1
