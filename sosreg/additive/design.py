@@ -1,7 +1,7 @@
 """The terms at the training rows, a chunk at a time, and their normal equations."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,10 @@ class Sample:
         count = self.count * len(chosen) / len(self)
         rows, y = self.rows.take(chosen), self.y[chosen]
         return Sample(self.coding, rows, y, shares / shares.sum(), count, min(self.n_distinct, len(chosen)))
+
+    def with_degrees(self, degrees: tuple[int, ...]) -> "Sample":
+        coding = Coding.of(self.coding.coordinates, degrees, self.coding.orders, self.rows, self.shares)
+        return replace(self, coding=coding)
 
     @cached_property
     def _all_factors(self) -> np.ndarray:

@@ -12,17 +12,19 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from sosreg.additive import lookups
-from sosreg.additive.design import Design
+from sosreg.additive.design import Design, Sample
 from sosreg.additive.model import AdditiveModel, Diagnostics
 from sosreg.additive.predictor import SumOfTerms
-from sosreg.additive.preparation import first_terms, prepare
+from sosreg.additive.preparation import Prepared, first_terms, prepare
 from sosreg.additive.request import Request
 from sosreg.additive.rules import Rules
+from sosreg.additive.search.degrees import raised_degrees
 from sosreg.additive.search.evidence import Posterior
 from sosreg.additive.search.interactions import affordable_pairs
-from sosreg.additive.search.rounds import search, search_sample
-from sosreg.additive.search.smoother import Smoother
+from sosreg.additive.search.rounds import FIRST_UPDATES, search, search_sample
+from sosreg.additive.search.smoother import GivenAlpha, Smoother
 from sosreg.additive.shaped import ShapedProblem, Solved
+from sosreg.additive.terms import Term, main_effects
 from sosreg.regression.fitting.losses import SmoothLoss
 from sosreg.regression.fitting.newton import MAX_STEPS, Iterate, LocalModel, descend
 from sosreg.threads import single_thread
@@ -54,9 +56,10 @@ def fit(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None, ver
     """The certified model of a table that `as_mixed_table` has passed."""
     with single_thread(), _progress(verbose) as report:
         report("reading")
-        sample, rules = prepare(request, X, y.astype(float, copy=False), weights)
-        terms = first_terms(request, sample.coding, rules)
-        smoother = Smoother(search_sample(sample), terms, request.loss, dispersion=1.0 if request.is_binary else None)
+        prepared = prepare(request, X, y.astype(float, copy=False), weights)
+        report("penalties")
+        sample, smoother = _first_fit(request, prepared)
+        rules = prepared.rules
         is_open = rules.open_pairs() & affordable_pairs(sample.coding)
         alphas = search(smoother, sample, is_open, request.n_sought, request.given_alpha, report)
 
@@ -78,6 +81,30 @@ def fit(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None, ver
             stacklevel=4,
         )
     return model
+
+
+def _first_fit(request: Request, prepared: Prepared) -> tuple[Sample, Smoother]:
+    """The rows coded with their final degrees, and the settled fit from which the search starts.
+
+    The degrees come from a pilot that ignores `interactions` and `alpha`, so that a model's own repeat it.
+    """
+    sample, rules, ceilings = prepared
+
+    def settled(rows: Sample, terms: list[Term], given: GivenAlpha) -> Smoother:
+        smoother = Smoother(search_sample(rows), terms, request.loss, dispersion=1.0 if request.is_binary else None)
+        smoother.settle(FIRST_UPDATES, given)
+        return smoother
+
+    terms = first_terms(request, sample.coding, rules)
+    if ceilings != sample.coding.degrees:
+        pilot = settled(sample, main_effects(sample.coding), lambda term: None)
+        degrees = raised_degrees(pilot, ceilings)
+        if degrees == sample.coding.degrees and not request.interactions and request.alpha is None:
+            return sample, pilot
+        del pilot  # it holds its design
+        sample = sample.with_degrees(degrees)
+        terms = first_terms(request, sample.coding, rules)
+    return sample, settled(sample, terms, request.given_alpha)
 
 
 def _descend(

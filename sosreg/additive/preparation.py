@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,11 +25,18 @@ from sosreg.regression.tables.table import Columns
 
 MOST_TABLE_COLUMNS = 500  # the screen of all pairs, and the polynomial's exponents, grow as the square of this
 MATRIX_COPIES = 12  # of the normal matrix, that a fit holds at once
-# By default the curves share this many coefficients, within a range of degrees. Monotone curves gained about 2% on real
-# tables from degree 8 to 16, and nothing beyond.
+# By default the curves start with this many coefficients in all, within a range of degrees. Monotone curves gained
+# about 2% on real tables from degree 8 to 16, and only a few gain beyond.
 CURVE_COEFFICIENTS = 400
 DEFAULT_DEGREES = 8, 16
+HIGHEST_RAISED_DEGREE = 36
 STAND_IN = Box([0.0], [0.0], ["(no numeric column)"])
+
+
+class Prepared(NamedTuple):
+    sample: Sample
+    rules: Rules
+    ceilings: tuple[int, ...]  # the degree to which the search may raise each numeric column's own term
 
 
 def _require_coefficients(sizes: Mapping[str, int]) -> None:
@@ -57,8 +64,8 @@ def _read_schema(spec: Specification, X: Any, weights: np.ndarray | None) -> Sch
     return schema
 
 
-def prepare(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None) -> tuple[Sample, Rules]:
-    """The rows of positive weight, coded, and what the shapes ask of each column."""
+def prepare(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None) -> Prepared:
+    """Read and code the rows of positive weight."""
     schema = _read_schema(request.spec, X, weights)
     rows = schema.read(X)
     if weights is not None and not weights.all():
@@ -77,16 +84,19 @@ def prepare(request: Request, X: Any, y: np.ndarray, weights: np.ndarray | None)
         coordinates = _coordinates(request, columns, rules, box, found)
         degree = request.degree or int(np.clip(CURVE_COEFFICIENTS // len(found), *DEFAULT_DEGREES))
         counts = zip(schema.numeric, (len(each.values) for each in found))
-        degrees = tuple(min(degree, rules.useful_degree(position, count)) for position, count in counts)
+        useful = [rules.useful_degree(position, count) for position, count in counts]
+        degrees = tuple(min(degree, each) for each in useful)
+        ceilings = tuple(min(request.degree or HIGHEST_RAISED_DEGREE, each) for each in useful)
     else:
         rules = Rules.of(schema, (), orders, STAND_IN, request.loss.log_link)
-        coordinates, degrees = Coordinates(schema, STAND_IN, LEVELS, np.zeros(1)), ()
+        coordinates, degrees, ceilings = Coordinates(schema, STAND_IN, LEVELS, np.zeros(1)), (), ()
     sizes = dict(zip(schema.numeric, degrees)) | {position: len(each) for position, each in schema.levels.items()}
     _require_coefficients({schema.columns.label(position): size for position, size in sizes.items()})
 
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     coding = Coding.of(coordinates, degrees, orders, rows, shares)
-    return Sample(coding, rows, y, shares, *count_rows(rows, y, weights, request.is_binary)), rules
+    sample = Sample(coding, rows, y, shares, *count_rows(rows, y, weights, request.is_binary))
+    return Prepared(sample, rules, ceilings)
 
 
 def _extent(found: Sequence[Distribution], labels: Sequence[str]) -> np.ndarray:

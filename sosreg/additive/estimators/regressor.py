@@ -28,7 +28,7 @@ class SOSAdditiveRegressor(RegressorMixin, BaseSOSAdditive):
         exactly those listed, each of two columns or of three numeric ones.
     degree : int, optional
         The degree of each numeric column's own term; one with few distinct values gets less. The default is 16 for
-        up to 25 numeric columns, and falls to 8 at 50.
+        up to 25 numeric columns, and falls to 8 at 50; it is raised, up to 36, for a few curves that use it up.
     alpha : float or {term name: float}, optional
         Penalties in place of those that the marginal likelihood chooses; see `alphas_`.
     log_x : "auto", bool, list of features or {feature: offset}, default="auto"

@@ -49,7 +49,7 @@ def search(
     given: GivenAlpha,
     report: Callable[[str], object],
 ) -> np.ndarray:
-    """Grow a smoother of the `search_sample`, and leave it settled on all rows. Returns each term's alpha.
+    """Grow a settled smoother of the `search_sample`, and leave it settled on all rows. Returns each term's alpha.
 
     `is_open` marks the pairs of columns that may interact. With `wanted` set, up to that many are taken if they
     gain anything; without it, those that gain clearly.
@@ -63,8 +63,6 @@ def search(
     def least_gain(this_round: list[Choice]) -> float:
         return _threshold(n_pairs, found + this_round) if wanted is None else 0.0
 
-    report("penalties")
-    smoother.settle(FIRST_UPDATES, given)
     for _ in range(n_rounds):
         if not room or not is_open.any():
             break
