@@ -17,6 +17,7 @@ from typing import Literal
 import numpy as np
 
 from sosreg.additive.columns.coding import ONE, Coding
+from sosreg.additive.columns.schema import MISSING_SUFFIX
 from sosreg.polynomials.box import Feature
 
 Kind = Literal["polynomial", "levels", "slopes", "missing"]
@@ -33,7 +34,8 @@ class Term:
     Attributes
     ----------
     name : str
-        "age" for one column, "age:income" for an interaction, "age (missing)" for the intercept of its gaps.
+        "age" for one column, "age:income" for an interaction, "age (missing)" for the intercept of its gaps. A
+        column whose name could be taken for another term's is put in backticks.
     kind : {"polynomial", "levels", "slopes", "missing"}
         A polynomial in numeric columns, an intercept for each level (or pair of levels), a slope for each level, or
         an intercept for missing values.
@@ -81,7 +83,8 @@ def polynomial_degrees(coding: Coding, positions: Sequence[int]) -> np.ndarray:
 
 def _named(coding: Coding, kind: Kind, positions: Sequence[int], products: np.ndarray, variances: np.ndarray) -> Term:
     columns = coding.schema.columns
-    name = ":".join(map(columns.label, positions)) + (" (missing)" if kind == "missing" else "")
+    name = ":".join(coding.schema.names_in_terms[position] for position in positions)
+    name += MISSING_SUFFIX if kind == "missing" else ""
     sums_to_zero = kind in ("levels", "slopes") and positions[0] not in coding.orders
     return Term(name, kind, tuple(map(columns.key, positions)), tuple(positions), products, variances, sums_to_zero)
 

@@ -38,7 +38,8 @@ def test_a_column_without_information_changes_little(useless):
     expected = SOSAdditiveRegressor(SIGNS).fit(X, Y)
     fresh = mixed_table(len(X), seed=1)[0]
     model = SOSAdditiveRegressor(SIGNS).fit(X.assign(useless=useless), Y)
-    assert np.std(model.predict(fresh.assign(useless=1.0)) - expected.predict(fresh)) < 0.05
+    unseen = "new" if isinstance(useless, str | list) else 1.0
+    assert np.std(model.predict(fresh.assign(useless=unseen)) - expected.predict(fresh)) < 0.05
 
 
 @pytest.mark.parametrize("shape", [Increasing(), Convex(), Slope("empty", lower=1)], ids=repr)

@@ -17,6 +17,7 @@ MANY_LEVELS = 500  # in a column with more, such as one of names, a level of one
 FEW_LEVELS = 20  # text with no more is taken for labels, whatever it looks like
 MANY_CODES = 100
 MOSTLY = 0.9
+MISSING_SUFFIX = " (missing)"  # after a column's name, it names the term of its gaps
 MISSING = -1  # the code of a missing label. Like an unseen one's, it picks the last entry of a table of levels
 
 
@@ -72,6 +73,22 @@ def _looks_numeric(column: Any) -> bool:
     return bool(has_fractions or (not is_number.all() and len(levels) > MANY_CODES))
 
 
+def _require_same_kind(found: Sequence[Level], levels: Sequence[Level], label: str) -> None:
+    """Refuse numbers in place of text, or levels spelt as text in place of numbers. They would all pass for unseen."""
+    if not found or not levels:
+        return
+    if all(isinstance(level, str) for level in levels):
+        strays = [] if any(isinstance(value, str) for value in found) else list(found)
+    else:
+        spellings = set(map(str, levels)) - set(levels)
+        strays = [value for value in found if value in spellings]
+    if strays:
+        raise ValueError(
+            f"Column {label!r} holds {strays[0]!r}, but the model was fitted to labels of another type there, such as "
+            f"{levels[0]!r}. Convert it."
+        )
+
+
 @dataclass(frozen=True)
 class Rows:
     """For each column of X, its numbers (NaN where missing) or its codes (see `Schema.read`)."""
@@ -91,7 +108,7 @@ class Schema:
 
     columns: Columns
     levels: dict[int, tuple[Level, ...]]  # by position in X
-    ordered: tuple[int, ...]  # the columns whose levels are listed in an order that their type declares
+    ordered: tuple[int, ...]  # the columns whose levels are listed in an order: a declared one, or False and True
 
     @classmethod
     def of(cls, X: Any, columns: Columns, categorical: Collection[int], weights: np.ndarray | None) -> "Schema":
@@ -113,6 +130,8 @@ class Schema:
                 ordered.append(position)
             else:
                 levels[position] = _levels_to_fit(column, weights)
+                if [type(level) for level in levels[position]] == [bool, bool]:
+                    ordered.append(position)
         return cls(columns, levels, tuple(ordered))
 
     @cached_property
@@ -120,17 +139,25 @@ class Schema:
         """The positions in X of the polynomial's features."""
         return tuple(position for position in range(self.columns.count) if position not in self.levels)
 
+    @cached_property
+    def names_in_terms(self) -> tuple[str, ...]:
+        """Each column's name, in backticks if it starts as a term of another column does."""
+        names = [self.columns.label(position) for position in range(self.columns.count)]
+        starts = tuple(name + ending for name in names for ending in (":", MISSING_SUFFIX))
+        return tuple(f"`{name}`" if name.startswith(starts) else name for name in names)
+
     def read(self, X: Any) -> Rows:
         """The rows. A label's code is its place among the levels, their number if it is unseen, or MISSING."""
         return Rows([self._read_column(column_of(X, position), position) for position in range(self.columns.count)])
 
     def _read_column(self, column: Any, position: int) -> np.ndarray:
+        label = self.columns.label(position)
         if position in self.levels:
             places = {level: place for place, level in enumerate(self.levels[position])}
             codes, found = read_levels(column)
+            _require_same_kind(found, self.levels[position], label)
             recoded = [places.get(level, len(places)) for level in found]
             return np.array([*recoded, MISSING], dtype=np.int32)[codes]
-        label = self.columns.label(position)
         values = np.asarray(column)
         if _has_text(values):
             raise ValueError(f"Column {label!r} holds text, but the model was fitted to numbers there. Convert it.")

@@ -52,9 +52,10 @@ def _box_table(predictor: SumOfTerms) -> "pd.DataFrame":
 
 def _shapes_table(model: AdditiveModel) -> "pd.DataFrame":
     table = shape_table(model.proved, model.diagnostics.binding)
+    blank = dict.fromkeys(table.columns, "")
     for comparison in model.certificate.comparisons:
-        table.loc[len(table)] = {"shape": "by level", "inequality": comparison.claim, "status": "holds"}
-    return table.fillna("")
+        table.loc[len(table)] = blank | {"shape": "by level", "inequality": comparison.claim, "status": "holds"}
+    return table
 
 
 def _levels_table(model: AdditiveModel) -> "pd.DataFrame":
