@@ -6,9 +6,18 @@ from functools import cached_property
 from pathlib import Path
 
 import sosreg
+import sosreg.inference
 from sosreg.shapes import Shape
 
-MODULES = [sosreg, sosreg.production, sosreg.baselines, sosreg.plotting, sosreg.datasets, sosreg.yconvex]
+MODULES = [
+    sosreg,
+    sosreg.inference,
+    sosreg.production,
+    sosreg.baselines,
+    sosreg.plotting,
+    sosreg.datasets,
+    sosreg.yconvex,
+]
 INTERNAL = {
     "evaluate",
     "exact_map",
@@ -64,6 +73,8 @@ def reference():
         parts.append(f"## {module.__name__}")
         seen = set()
         for name in module.__all__:
+            if module is not sosreg and name in sosreg.__all__:
+                continue
             item = getattr(module, name)
             parts += [f"### `{name}{signature(item)}`", markdown(inspect.getdoc(item))]
             for member in members(item) if inspect.isclass(item) and not issubclass(item, Shape) else ():
