@@ -59,3 +59,11 @@ def test_an_additive_model_has_first_derivatives_only():
 def test_several_quantiles_are_not_one_function():
     with pytest.raises(ValueError, match="estimators_"):
         ProductionFunction(NonCrossingQuantiles(SOSRegressor(1, **LOGS)).fit(X, NOISE))
+
+
+def test_slopes_of_a_high_degree_are_not_taken_for_zero():
+    rng = np.random.default_rng(2)
+    rows = pd.DataFrame(rng.uniform(1, 2, (1500, 2)), columns=["K", "L"])
+    y = np.floor(5 * rows["K"]) + rows["L"] + 0.05 * rng.normal(size=1500)
+    firm = ProductionFunction(SOSAdditiveRegressor(degree=36).fit(rows, y))
+    assert firm.marginal_products(rows)["L"].median() == pytest.approx(1, abs=0.2)
