@@ -1,4 +1,4 @@
-"""A curve that uses up its degree gets a higher one, and a flat one keeps its own."""
+"""A curve that uses up its degree gets a higher one, and smooth ones keep theirs."""
 
 import numpy as np
 import pandas as pd
@@ -35,3 +35,10 @@ def test_a_models_own_penalties_repeat_its_raised_degrees():
     again = SOSAdditiveRegressor(SIGNS, interactions=model.interactions_, alpha=model.alphas_).fit(X, Y)
     assert sizes(again) == sizes(model)
     np.testing.assert_allclose(again.predict(X), model.predict(X), atol=1e-3)
+
+
+def test_a_smooth_curve_keeps_its_degree_however_well_it_is_measured():
+    rng = np.random.default_rng(0)
+    x = rng.random((5000, 1))
+    model = SOSAdditiveRegressor().fit(x, np.sin(6 * x[:, 0]) + 0.01 * rng.normal(size=5000))
+    assert model.terms_[0].size == 16

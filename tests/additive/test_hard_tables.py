@@ -138,3 +138,11 @@ def test_new_rows_must_have_the_fitted_columns():
         model.predict(X.assign(age="old"))
     with pytest.raises(ValueError, match="order"):
         model.predict(X[X.columns[::-1]])
+
+
+def test_a_power_law_over_many_decades_gets_the_plain_logarithm():
+    rng = np.random.default_rng(0)
+    size = rng.lognormal(0, 4, (400, 1))
+    truth = 0.5 * np.log(size[:, 0])
+    model = SOSAdditiveRegressor(Increasing()).fit(size, truth + 0.1 * rng.normal(size=400))
+    assert np.std(model.predict(size) - truth) < 0.03

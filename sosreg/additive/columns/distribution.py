@@ -9,6 +9,7 @@ MILD_SKEW = 0.5  # a column that is no more skewed than this stays as it is
 # The logarithm's pole lies below the least value, by at least this share of a typical value's distance from it. A
 # nearer pole would spend much of a curve on the gap between the two least values.
 NEAREST_POLE = 0.1
+MANY_DECADES = 0.01  # a positive column whose least value is under this share of a typical one may also get log(x)
 FARTHEST_POLE = 3.0  # in ranges; beyond it the logarithm is nearly straight
 POLE_STEPS = np.linspace(0, 1, 12)  # from the nearest to the farthest, geometrically
 # An outlier would stretch the box and leave a curve no degrees for the other rows. It is a value beyond all but the
@@ -95,6 +96,8 @@ class Distribution:
         typical = Distribution.of_totals(self.values[1:], self.shares[1:]).median
         nearest = NEAREST_POLE * (typical - lower) / (upper - lower)
         distances = nearest * (FARTHEST_POLE / nearest) ** POLE_STEPS
+        if 0 < lower < MANY_DECADES * typical:
+            distances = np.append(distances, lower / (upper - lower))
         skews = _skewness(np.log(unit + distances[:, None]), shares)
         offset = float(distances[np.abs(skews).argmin()] * (upper - lower) - lower)
         return offset if lower + offset > 0 else None  # far from the origin, rounding can swallow the distance

@@ -43,10 +43,15 @@ class Smoother:
     def terms(self) -> tuple[Term, ...]:
         return self.design.products.terms
 
+    @property
+    def noise_per_row(self) -> float:
+        """phi / n, in the present fit."""
+        return self._noise.per_row(self.posterior)
+
     def add(self, choices: Sequence[Choice]) -> None:
         """Take more terms, with coefficients of 0."""
         variances = np.array([choice.variance for choice in choices])
-        alphas = bounded(self._noise.per_row(self.posterior), variances, self.posterior.equations)
+        alphas = bounded(self.noise_per_row, variances, self.posterior.equations)
         self.alphas = np.concatenate([self.alphas, alphas])
         self.design = Design(self.design.sample, [*self.terms, *(choice.term for choice in choices)])
         padding = np.zeros(self.design.products.size - len(self.point.x))
@@ -65,7 +70,7 @@ class Smoother:
             return
         for step in range(1, MOST_STEPS + 1):
             fall = self._step(UPDATES_A_STEP, given)
-            if fall < SETTLED * self._noise.per_row(self.posterior) and step * UPDATES_A_STEP >= n_updates:
+            if fall < SETTLED * self.noise_per_row and step * UPDATES_A_STEP >= n_updates:
                 return
 
     def _step(self, n_updates: int, given: GivenAlpha) -> float:
@@ -101,4 +106,4 @@ class Smoother:
         sample, model = self.design.sample, self.model
         errors = model.target - self.design.predict(self.posterior.coefficients)
         variances = sample.shares * self.loss.scores(sample.y, self.point.eta) ** 2
-        return Residuals(model.weights, model.weights * errors, variances, self._noise.per_row(self.posterior))
+        return Residuals(model.weights, model.weights * errors, variances, self.noise_per_row)
