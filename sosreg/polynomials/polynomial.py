@@ -152,4 +152,6 @@ class Polynomial:
         """Quick lower and upper bounds on the box; `sosreg.bounds` gives tight ones."""
         ends = [bernstein.enclosure(own, len(term.features), term.degree) for term, own in self.split()]
         low, high = np.sum(ends, axis=0).tolist()
-        return low, high
+        # At a high degree, Bernstein's bounds can be billions of times too wide.
+        middle, reach = float(self.coefficients[0]), float(np.abs(self.coefficients[1:]).sum())
+        return max(low, middle - reach), min(high, middle + reach)

@@ -6,18 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sosreg.polynomials import Polynomial
 from sosreg.sections import Fitted, column
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FLAT = 1e-6  # a slope that moves the polynomial by less than this share of its range, across the box, is a solver's 0
-
-
-def range_bound(polynomial: Polynomial) -> float:
-    """A bound on the range over the box. The enclosure can be billions of times too wide at a high degree."""
-    return float(min(np.ptp(polynomial.enclosure()), 2 * np.abs(polynomial.coefficients[1:]).sum()))
 
 
 def ratio(top: np.ndarray | float, bottom: np.ndarray, defined: np.ndarray) -> np.ndarray:
@@ -55,7 +49,7 @@ class Margins:
         """f_i, with an exact 0 where a shape holds it there."""
         slopes = self.fitted.model.gradient(X)[:, self.positions]
         across_box = 2 * np.abs(slopes) * self.fitted.steps(self.positions, self.quantities(X))
-        noise = FLAT * range_bound(self.fitted.polynomial)
+        noise = FLAT * np.ptp(self.fitted.polynomial.enclosure())
         if self.fitted.logarithms.log_y:
             noise = noise * self.values(X)
         return np.where(across_box <= noise, 0.0, slopes)

@@ -53,7 +53,6 @@ class Inequality(ABC):
     implied: bool = field(default=False, compare=False)  # whether it only serves the shape outside the box
 
     is_divisible: ClassVar[bool] = True  # whether it can be shared out among the terms of a sum without much loss
-    is_arrow: ClassVar[bool] = False  # whether M is the identity but for its first row and column
 
     @abstractmethod
     def quantity(self, names: str) -> str:

@@ -148,7 +148,6 @@ class NormBound(Inequality):
     """An upper bound on the Euclidean length of part of the gradient."""
 
     is_divisible = False
-    is_arrow = True
 
     def quantity(self, names: str) -> str:
         return f"length of the gradient in ({names})"

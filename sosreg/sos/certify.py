@@ -73,7 +73,7 @@ def _solved_proofs(search: Search, order: int | None) -> Iterator[Proof]:
     fixed = Parametrisation.diagonal(POLYNOMIAL, search.c, 0 * search.c)
     for r in range(first, last + 1):
         constraint = Constraint(search.matrix, search.bare.scaling, live, r)
-        sizes = [(part.space, part.side) for part in constraint.parts]
+        sizes = [(part.space, len(part.rows)) for part in constraint.parts]
         if r > first and sum(n_equations(*each) for each in sizes) > MOST_EQUATIONS:
             return
         solvers.require_size("interior_point", 1 + constraint.n_transfers, sizes)

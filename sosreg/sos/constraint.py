@@ -12,8 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from sosreg.polynomials.basis import Term
-from sosreg.solvers.program import Cone, dense, n_equations
-from sosreg.sos.arrow import ArrowSpace, arrow_space
+from sosreg.solvers.program import Cone, dense
 from sosreg.sos.matrices import MatrixInequality
 from sosreg.sos.parametrisation import Parametrisation
 from sosreg.sos.proof import Clique, Proof, places_within
@@ -21,8 +20,6 @@ from sosreg.sos.spaces import AffineSpace, PutinarSpace, affine_space, putinar_s
 from sosreg.symmetric import entries
 
 POLYNOMIAL, TRANSFERS = "polynomial", "transfers"  # blocks of the parametrisation
-# Where an arrow matrix's own certificate was found to fit as well as one order for all its rows, and is worth having.
-ARROW_FEATURES, ARROW_DEGREES = 3, (3, 4)
 
 GramFactors = Sequence[Sequence[np.ndarray]]  # a solver's Gram factors, for each cone and each of its stacks
 
@@ -33,25 +30,15 @@ class Part:
 
     term: Term
     rows: tuple[int, ...]
-    space: PutinarSpace | AffineSpace | ArrowSpace
+    space: PutinarSpace | AffineSpace
     clique: Clique | None
 
     @classmethod
-    def of(cls, term: Term, rows: tuple[int, ...], least_order: int, is_arrow: bool) -> "Part":
-        if is_arrow and len(rows) > ARROW_FEATURES and term.degree in ARROW_DEGREES and not least_order:
-            wide = Clique(term.features, rows, term.degree)
-            arrow = arrow_space(len(term.features), len(rows), term.degree)
-            if arrow.size < n_equations(putinar_space(len(term.features), (term.degree + 1) // 2), len(rows)):
-                return cls(wide.term, rows, arrow, wide)
+    def of(cls, term: Term, rows: tuple[int, ...], least_order: int) -> "Part":
         if term.degree == 1 and len(rows) == 1:
             return cls(term, rows, affine_space(len(term.features)), None)
         clique = Clique(term.features, rows, max((term.degree + 1) // 2, least_order) if term.degree else 0)
         return cls(clique.term, rows, putinar_space(clique.putinar.n, clique.order), clique)
-
-    @property
-    def side(self) -> int:
-        """Of the cone."""
-        return 1 if isinstance(self.space, ArrowSpace) else len(self.rows)
 
 
 class Constraint:
@@ -61,7 +48,7 @@ class Constraint:
         self.parts = []
         for term, rows in matrix.pieces:
             if kept := tuple(row for row in rows if live[row]):
-                self.parts.append(Part.of(term, kept, least_order, matrix.inequality.is_arrow))
+                self.parts.append(Part.of(term, kept, least_order))
         cliques = tuple(part.clique for part in self.parts if part.clique)
         order = max((clique.order for clique in cliques), default=0)
         self.bare = Proof(scaling, order, (), 0.0, cliques, matrix.face, matrix.divisors)  # without any square
@@ -84,16 +71,14 @@ class Constraint:
         """The cones in the parametrisation's variables, given where this constraint's transfers start among all."""
         matrix, basis = self.matrix, self.bare.basis(self.matrix)
         a, b, _ = entries(matrix.side)
-        is_whole = len(self.parts) == 1 and len(matrix.pieces) == 1
+        is_whole = len(self.parts) == 1 and self.parts[0].space.size == basis.size
         chosen = np.flatnonzero(self.live[a] & self.live[b]) if is_whole else np.arange(len(a))
         operator = matrix.operator(basis, chosen, (self.scaling[a] * self.scaling[b])[chosen])
         start = parametrisation.offset[parametrisation.blocks[POLYNOMIAL]]
         offset = self.bare.target(matrix, start)[:, chosen].T.ravel()
         if is_whole:
             (part,) = self.parts
-            if isinstance(part.space, ArrowSpace):
-                operator, offset = part.space.gathering @ operator, part.space.gathering @ offset
-            return [Cone(part.space, part.side, parametrisation.pull(operator, POLYNOMIAL), offset)]
+            return [Cone(part.space, len(part.rows), parametrisation.pull(operator, POLYNOMIAL), offset)]
 
         places = np.concatenate(self._places)
         _, firsts, kinds = np.unique(places, return_index=True, return_inverse=True)
@@ -109,9 +94,12 @@ class Constraint:
             L = L + parametrisation.pull(passed, TRANSFERS)
         cuts = np.cumsum([len(each) for each in self._places[:-1]], dtype=int)
         pieces = zip(self.parts, np.split(L, cuts), np.split(offset[places] * is_first, cuts))
-        return [Cone(part.space, part.side, rows, constants) for part, rows, constants in pieces]
+        return [Cone(part.space, len(part.rows), rows, constants) for part, rows, constants in pieces]
 
     def proof(self, factors: GramFactors) -> Proof:
         """The proof that a solver's factors for these cones make, in the plain bases."""
-        plain = [F for part, stacks in zip(self.parts, factors) for F in part.space.plain_factors(stacks)]
+        plain = []
+        for part, stacks in zip(self.parts, factors):
+            if isinstance(part.space, PutinarSpace):
+                plain += [F * np.tile(norms, len(part.rows))[:, :, None] for F, norms in zip(stacks, part.space.norms)]
         return replace(self.bare, factors=tuple(plain))

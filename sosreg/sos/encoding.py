@@ -88,7 +88,7 @@ class Encoding:
         return Encoding(shapes, self.box, self.basis, self.order, self.level, self.spread, self.logarithms)
 
     def require_size(self, solver: str, n_extra: int = 0, has_rows: bool = False) -> None:
-        sizes = [(part.space, part.side) for constraint in self.open for part in constraint.parts]
+        sizes = [(part.space, len(part.rows)) for constraint in self.open for part in constraint.parts]
         solvers.require_size(solver, self.parametrisation.n_variables + n_extra, sizes, has_rows)
 
     def cones(self, parametrisation: Parametrisation) -> tuple[Cone, ...]:

@@ -1,6 +1,5 @@
 """The Gram maps that solvers see: Putinar's in orthonormal bases, and a linear program for affine inequalities."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -48,10 +47,6 @@ class Space:
         """The map from Chebyshev coefficients to values at the nodes."""
         return self.basis.design(unisolvent_nodes(self.basis)).T
 
-    def plain_factors(self, stacks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """A solver's factors as a proof holds them."""
-        return []
-
     def _start(self) -> np.ndarray:
         """The weights at the nodes that give a polynomial's constant coefficient. Their adjoint is the identity."""
         return np.linalg.solve(self.evaluation.T, np.eye(self.size, 1)[:, 0])
@@ -87,9 +82,6 @@ class PutinarSpace(Space):
             scaled = plain * (norms[:, :, None] * norms[:, None, :]).ravel()
             stacks.append(Stack(len(norms), len(exponents), scaled.tocsr(), exponents.sum(axis=1) + i))
         return tuple(stacks)
-
-    def plain_factors(self, stacks: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return [F * np.tile(norms, F.shape[1] // norms.shape[1])[:, :, None] for F, norms in zip(stacks, self.norms)]
 
     @cached_property
     def nodes(self) -> Nodes:

@@ -15,7 +15,6 @@ import numpy as np
 
 from sosreg.additive.estimators.regressor import SOSAdditiveRegressor
 from sosreg.polynomials import Box, Polynomial
-from sosreg.production.margins import range_bound
 from sosreg.sections import Section
 from sosreg.shapes import CurvatureBound, ElasticitySum, LevelCurvature
 
@@ -51,7 +50,7 @@ class Technology:
         # On the box the model is its polynomial plus a constant, which would only cost digits.
         p = fitted.polynomial
         self._polynomial = Polynomial(np.append(0.0, p.coefficients[1:]), p.box, p.basis)
-        self._range = range_bound(self._polynomial) or 1.0
+        self._range = float(np.ptp(self._polynomial.enclosure())) or 1.0
         self._p0 = float(self._polynomial.evaluate(self._row)[0])
         self._f0 = float(section(self.middle[None])[0])
 
