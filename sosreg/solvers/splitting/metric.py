@@ -139,5 +139,5 @@ class Metric:
             W = C @ C.mT
             half = (W @ group.dense_map.reshape(len(W), group.size, -1)).reshape(group.dense_map.shape)
             G += group.map @ (W[:, None] @ half).reshape(-1, U)
-        lower = np.tril(lapack.dpotri(cholesky(G), lower=True)[0])
-        return lower + np.tril(lower, -1).T
+        upper = lapack.dpotri(cholesky(G), lower=True, overwrite_c=True)[0].T
+        return np.where(np.tri(U, dtype=bool), upper.T, upper)
