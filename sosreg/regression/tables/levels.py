@@ -38,7 +38,7 @@ def as_level(value: Any) -> Level:
 
 def _without_midnight(text: str) -> str:
     """A day is spelled "2020-01-31", so that it stays the same level when a CSV file or Dask turns it into text."""
-    found = MIDNIGHT.fullmatch(text)
+    found = text.endswith(":00") and MIDNIGHT.fullmatch(text)
     return found[1] if found else text
 
 
@@ -68,11 +68,12 @@ def read_levels(column: Any) -> tuple[Codes, tuple[Level, ...]]:
     codes, values = _distinct(column)
     if getattr(getattr(column, "dtype", None), "time_zone", None):  # polars hands numpy such times in UTC, unmarked
         values = [value.tz_localize("UTC") for value in values]
-    places: dict[Level, int] = {}
-    merged = [places.setdefault(as_level(value), len(places)) for value in values]
-    if len(places) < len(values):  # the column spells some level in two ways
-        codes = np.array([*merged, -1])[codes]
-    return codes, tuple(places)
+    levels = tuple(map(as_level, values))
+    if len(set(levels)) == len(levels):
+        return codes, levels
+    places: dict[Level, int] = {}  # the column spells some level in two ways
+    merged = [places.setdefault(level, len(places)) for level in levels]
+    return np.array([*merged, -1])[codes], tuple(places)
 
 
 def _read_as_printed(column: Any) -> tuple[Codes, tuple[Level, ...]]:
