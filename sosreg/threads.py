@@ -6,20 +6,26 @@ cores, and one thread is several times faster.
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller lists the libraries)
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_limit = ExitStack()
+_allowed: list[int] = []  # the threads that each library had before
 _users = 0
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_threads(counts: list[int]) -> None:
+    for library, count in zip(_libraries(), counts):
+        library.set_num_threads(count)
 
 
 @contextmanager
@@ -28,7 +34,8 @@ def single_thread() -> Iterator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(_controller().limit(limits=1))
+            _allowed[:] = [library.get_num_threads() for library in _libraries()]
+            _set_threads([1] * len(_allowed))
         _users += 1
     try:
         yield
@@ -36,4 +43,4 @@ def single_thread() -> Iterator[None]:
         with _lock:
             _users -= 1
             if not _users:
-                _limit.close()
+                _set_threads(_allowed)

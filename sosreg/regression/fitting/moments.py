@@ -16,6 +16,7 @@ from sosreg.threads import single_thread
 
 WORTH_THREADS = 150  # columns; a narrower product is no faster on several threads
 ACCURATE = 1e-11  # above this reciprocal condition number, M has four good digits in its weakest direction
+ACCURATE_IN_SINGLE = 1e-5  # above this one, single precision already tells, in half the time
 RESOLUTION = 1e-13  # a direction in which the rows vary by less than this is rounding, even in a root
 QR_BLOCK = 32  # columns that LAPACK factors at a time
 
@@ -44,10 +45,19 @@ def _is_accurate(matrix: np.ndarray) -> bool:
     sizes = np.sqrt(matrix.diagonal())
     if not sizes.all():
         return False
-    scaled = (matrix / sizes / sizes[:, None]).T
+    if len(matrix) >= WORTH_THREADS and _reciprocal_condition(matrix, sizes, np.float32) > ACCURATE_IN_SINGLE:
+        return True
+    return _reciprocal_condition(matrix, sizes, np.float64) > ACCURATE
+
+
+def _reciprocal_condition(matrix: np.ndarray, sizes: np.ndarray, precision: type) -> float:
+    scaled = np.divide(matrix, sizes, out=np.empty(matrix.shape, precision), casting="same_kind").T
+    scaled /= sizes
+    factorise, norm, condition = lapack.get_lapack_funcs(("potrf", "lange", "pocon"), (scaled,))
+    size = norm("1", scaled)
     with single_thread():
-        factor, failed = lapack.dpotrf(scaled, lower=True, clean=False)
-    return not failed and lapack.dpocon(factor, lapack.dlange("1", scaled), uplo="L")[0] > ACCURATE
+        factor, failed = factorise(scaled, lower=True, clean=False, overwrite_a=True)
+        return 0.0 if failed else float(condition(factor, size, uplo="L")[0])
 
 
 @dataclass(frozen=True)
