@@ -31,7 +31,7 @@ SPARSE_ENTRY = 4  # an operator's entry is read twice, with its index, and so co
 
 # Copies held at a solver's peak, in floats for each thing counted.
 NORMAL_COPIES = 8  # of an N x N matrix
-SPLITTING_COPIES = 75  # of the Gram matrices; acceleration remembers thirty, for the search and for a branch of it
+SPLITTING_COPIES = 90  # of the Gram matrices; about half are what acceleration remembers
 CLARABEL_COPIES = 7  # of the square of a Gram matrix's triangle
 
 

@@ -18,7 +18,7 @@ from sosreg.solvers.program import Program, Sizes
 
 START_PRIMAL = 0.3  # Q starts as this multiple of I
 START_DUAL = 0.01  # and S as this one
-MOST_PACKED_WORK = 4e6  # operations an iteration and family; past this, the nodes' structure pays for its calls
+MOST_PACKED_WORK = 1e6  # operations an iteration and family; past this, the nodes' structure pays for its calls
 
 
 def groups(program: Program) -> list[list[int]]:

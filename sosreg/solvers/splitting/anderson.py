@@ -3,6 +3,8 @@
 With the changes of g over the last steps as the rows of dG, and those of v + g as the rows of dF,
 
     v <- v + g - dF' w,        where w minimises |g - dG' w|.
+
+All is in single precision, with v measured from an origin that the caller keeps near it.
 """
 
 import numpy as np
@@ -27,9 +29,12 @@ class Anderson:
         self.last = None
         self.count = 0
 
-    def step(self, v: np.ndarray, g: np.ndarray) -> np.ndarray:
-        image = v + g
-        residual = g.astype(np.float32)
+    def move_origin(self, v: np.ndarray) -> None:
+        if self.last is not None:
+            self.last = self.last[0], self.last[1] - v
+
+    def step(self, v: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        image = v + residual
         if self.last is not None:
             self._record(residual, image, *self.last)
         self.last = residual, image
@@ -46,7 +51,7 @@ class Anderson:
         slot = self.count % TUNING.memory
         self.count += 1
         np.subtract(residual, old_residual, out=self.dG[slot])
-        np.subtract(image, old_image, out=self.dF[slot], casting="same_kind")
+        np.subtract(image, old_image, out=self.dF[slot])
         row = self.dG[: self.count] @ self.dG[slot]
         row[slot] *= 1 + TUNING.damping
         self.products[slot, : len(row)] = row

@@ -4,6 +4,7 @@ L and the offset are kept with the layout's weights. A metric's D enters by `_un
 """
 
 from copy import copy
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,12 +37,14 @@ class Equations:
 
     def __init__(self, program: Program, metrics: list[Metric] | None = None) -> None:
         self.objective = program.objective
+        self.q = program.objective.q
         self.layout = layout = layout_of(program)
         cones = [program.cones[i] for members in program.families() for i in members]
         self.has_offset = np.array([cone.is_offset_matrix for cone in cones])
         weights = np.concatenate([np.tile(family.weights, family.count) for family in layout.families])
         self.L = _scale_rows(sp.vstack([sparse(cone.operator) for cone in cones], format="csr"), weights)
         self.transposed = self.L.T.tocsr()
+        self._single_operators = self.L.astype(np.float32), self.transposed.astype(np.float32)
         self.offset = weights * np.concatenate([cone.offset for cone in cones])
         # Each family's reach is the number of equations an entry that hold any x.
         # A matrix of odd degree leaves the top degree's equations, which are most of them, without any x.
@@ -74,11 +77,25 @@ class Equations:
         normal.flat[:: len(normal) + 1] += RIDGE
         self.factor = cholesky(normal)
         self.metrics = metrics
+        self.__dict__.pop("for_changes", None)  # a copy must not keep that of the original
         self.curvature = curvature
         self._unmixed_offset = self._unmix(self.offset)
         identity = np.zeros(self.layout.size)
         identity[self.layout.diagonal] = 1.0
         self._identity_image = self._image(identity)
+
+    @cached_property
+    def for_changes(self) -> Self:
+        """The linear part of `project`, in single precision, which is enough for a change and halves what is read."""
+        linear = copy(self)
+        linear.layout = self.layout.single
+        linear.L, linear.transposed = self._single_operators
+        linear.metrics = [metric.single() for metric in self.metrics]
+        linear.factor = self.factor.astype(np.float32)
+        linear.q = np.zeros(len(self.q), np.float32)
+        linear._unmixed_offset = np.zeros(len(self.offset), np.float32)
+        linear._identity_image = self._identity_image.astype(np.float32)
+        return linear
 
     def _plain_curvature(self, metrics: list[Metric]) -> Matrix:
         weights = [(metric.D[:, 0, 0] ** -4).repeat(metric.family.weights.size) for metric in metrics]
@@ -135,10 +152,11 @@ class Equations:
         """x, g, and the multipliers y."""
         dual = z - v
         dual[self.layout.diagonal] += margins.dual
-        r = self._image(z + dual) + (margins.primal * self._identity_image - self._unmixed_offset)
+        r = self._image(z + dual) + (float(margins.primal) * self._identity_image - self._unmixed_offset)
         y = self._whiten(r)
-        right = self.objective.q + self.transposed @ self._pull_back(y)
-        x = blas.dtrsv(self.factor, blas.dtrsv(self.factor, right, lower=1), lower=1, trans=1)
+        right = self.q + self.transposed @ self._pull_back(y)
+        solve = blas.strsv if right.dtype == np.float32 else blas.dtrsv
+        x = solve(self.factor, solve(self.factor, right, lower=1), lower=1, trans=1)
         y -= self._whiten(self._unmix(self.L @ x), from_x=True)
         adjoint = self.layout.adjoint @ y
         for metric in self.metrics:

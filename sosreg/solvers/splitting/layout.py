@@ -3,8 +3,10 @@
 Both run family by family. A family's part of the vector runs stack by stack, and its equations cone by cone.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -92,6 +94,15 @@ class Layout:
         self.diagonal_cones = np.concatenate([own.repeat(each.shape[1]) for own, each in zip(cones, diagonals)])
         self._run_cones = np.concatenate(cones)  # a run is one cone's part of one group
         self._run_starts = np.concatenate([each[:, 0, 0, 0] for each in places])
+
+    @cached_property
+    def single(self) -> Self:
+        """The same, with its maps in single precision."""
+        layout = copy(self)
+        layout.A = self.A.astype(np.float32)
+        layout.adjoint = layout.A.T
+        layout.sparse_inverse = self.sparse_inverse.astype(np.float32)
+        return layout
 
     def lengths(self, vector: np.ndarray) -> np.ndarray:
         """The Euclidean length of each cone's part."""

@@ -33,6 +33,9 @@ class Margins:
         dual = 1 / (z_trace / (TUNING.dual_share * gap) + 1 / largest)
         return cls(primal, dual)
 
+    def __sub__(self, other: "Margins") -> "Margins":
+        return Margins(self.primal - other.primal, self.dual - other.dual)
+
     def is_near(self, other: "Margins") -> bool:
         ratios = self.primal / other.primal, self.dual / other.dual
         return all(1 / TUNING.margin_drift < ratio < TUNING.margin_drift for ratio in ratios)

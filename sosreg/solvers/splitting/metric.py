@@ -58,6 +58,11 @@ class Metric:
     def plain(cls, family: Family, scale: float) -> "Metric":
         return cls(family, np.tile(scale * np.eye(family.side), (family.count, 1, 1)), [], np.empty(0))
 
+    def single(self) -> "Metric":
+        """The same in single precision."""
+        D, inverse_normal, *C = (each.astype(np.float32) for each in (self.D, self.inverse_normal, *self.C))
+        return Metric(self.family, D, C, inverse_normal)
+
     @property
     def is_adapted(self) -> bool:
         return bool(self.C)
@@ -68,7 +73,7 @@ class Metric:
         a, b, _ = entries(self.family.side)
         inverse = np.linalg.inv(self.D)
         first, second = inverse[:, a], inverse[:, b]
-        weights = np.where(a == b, np.sqrt(0.5), 1.0)
+        weights = np.where(a == b, np.sqrt(0.5), 1.0).astype(inverse.dtype)
         return (first[:, :, a] * second[:, :, b] + first[:, :, b] * second[:, :, a]) * weights[:, None] * weights
 
     def on_basis(self, vector: np.ndarray, transposed: bool = False) -> None:

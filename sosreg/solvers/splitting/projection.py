@@ -38,11 +38,10 @@ class _Derivative:
         self.transposed = np.ascontiguousarray(E.mT, np.float32)
         self.leading = np.ascontiguousarray(E[..., top].mT, np.float32)
 
-    def apply(self, change: np.ndarray) -> None:
-        """In place."""
+    def apply(self, change: np.ndarray, out: np.ndarray) -> None:
         rotated = self.leading @ change @ self.E
         half = self.leading.mT @ ((self.omega * rotated) @ self.transposed)
-        np.add(half, half.mT, out=change)
+        np.add(half, half.mT, out=out)
 
 
 class Projection:
@@ -75,9 +74,9 @@ class Projection:
     def _derivatives(self) -> list[_Derivative]:
         return [_Derivative(spectrum) for spectrum in self.spectra]
 
-    def near(self, v: np.ndarray) -> np.ndarray:
-        """The projection of v, to first order."""
-        change = (v - self.v).astype(np.float32)
+    def change(self, step: np.ndarray) -> np.ndarray:
+        """How z moves when v moves by a step, to first order and in single precision."""
+        moved = np.empty_like(step)
         for group, derivative in zip(self.layout.groups, self._derivatives):
-            derivative.apply(group.view(change))
-        return self.z + change
+            derivative.apply(group.view(step), group.view(moved))
+        return moved

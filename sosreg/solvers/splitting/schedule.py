@@ -49,7 +49,9 @@ class Schedule:
         self.next_metric: float = TUNING.warm_up
         self.first_adaptation = (max(cone.space.size for cone in program.cones) / TUNING.cheap_size) ** 2
         if program.has_signed_matrix:
-            self.first_adaptation = max(self.first_adaptation, TUNING.slow)
+            self.first_adaptation = max(
+                self.first_adaptation, TUNING.slow, len(program.objective.q) / TUNING.cheap_width
+            )
 
     def record(self, check: Check) -> None:
         least = min(check.distance, self.history[-1][1]) if self.history else check.distance

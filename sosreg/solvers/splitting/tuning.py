@@ -8,7 +8,7 @@ class Tuning:
     # Steps
     warm_up: int = 8  # iterations with exact projections only
     longest_run: int = 12  # of linearised projections between exact ones
-    memory: int = 15  # iterates that Anderson acceleration combines
+    memory: int = 22  # iterates that Anderson acceleration combines
     damping: float = 1e-6  # of its normal equations, whose differences are kept in single precision
 
     # The first metric. The two weights on the basis save about a quarter of the iterations.
@@ -28,6 +28,7 @@ class Tuning:
     weakest_dual: float = 0.1  # of the primal's size: a cone that does not bind has no dual to balance against
     slow: int = 60  # iterations; a matrix that only has a sign is often near the end by then, and does not adapt before
     cheap_size: int = 70  # adapting costs about (U over this) squared iterations, and waits for as many
+    cheap_width: int = 4  # and such a matrix waits for the number of variables over this, as L' G^-1 L is formed anew
     adapt_from: float = 20.0  # before `slow`, it does not repay its cost at less than this distance
     metric_interval: float = 2.0  # the iterations grow by this factor from one new metric to the next
     last_adaptation: int = 1000  # iterations; each stretches the metric further, which in the end costs accuracy
@@ -44,7 +45,7 @@ class Tuning:
     # The proof of a bound
     bound_from: float = 1.5  # at a larger distance, the search's own multipliers are not worth a bound
     proof_share: float = 0.8  # of the tolerance, that may lie between the search's objective and the bound
-    proof_weight: float = 1 / 30  # on the equations
+    proof_weight: float = 1 / 150  # on the equations
     proof_length: int = 30  # iterations
     nearest_proof: float = 0.75  # at a smaller distance, plain steps are quicker
     furthest_proof: float = 7.5  # from a larger one, the bound would come out too low

@@ -37,6 +37,8 @@ class Walk:
     """
 
     projection: Projection
+    exact_margins: Margins
+    step: np.ndarray  # from the last exact step to v
 
     def __init__(self, equations: Equations, limit: int, start: Place | None) -> None:
         self.equations = equations
@@ -56,9 +58,10 @@ class Walk:
 
     def evaluate(self) -> None:
         """Take an exact step's projections at v."""
-        guess = self.projection.near(self.v) if self.run else None
+        guess = self.projection.z + self.projection.change(self.step) if self.run else None
         self.projection = Projection(self.layout, self.v)
         self.x, self.g, self.multipliers = self.equations.project(self.v, self.projection.z, self.margins)
+        self.exact_margins = self.margins
         self.n_iter += 1
         residual = float(np.linalg.norm(self.g))
         if not residual <= OVERSHOOT * self.residual and self.n_iter < self.limit:
@@ -82,12 +85,17 @@ class Walk:
             self.anderson.unlink()
 
     def advance(self) -> None:
-        """Move on by the exact step, and then by a run of linearised ones."""
-        self.v = self.anderson.step(self.v, self.g)
+        """Move on by the exact step, and then by a run of linearised ones, which follow only changes from it."""
+        g = self.g.astype(np.float32)
+        margins = self.margins - self.exact_margins
+        step = self.anderson.step(np.zeros_like(g), g)
         for _ in range(min(self.run, self.limit - 1 - self.n_iter)):
-            _, g, _ = self.equations.project(self.v, self.projection.near(self.v), self.margins)
-            self.v = self.anderson.step(self.v, g)
+            _, change, _ = self.equations.for_changes.project(step, self.projection.change(step), margins)
+            step = self.anderson.step(step, g + change)
             self.n_iter += 1
+        self.anderson.move_origin(step)
+        self.step = step
+        self.v = self.v + step
 
     def rescale(self) -> bool:
         """Balance each cone's size against its dual's; or return False if that would not pay."""

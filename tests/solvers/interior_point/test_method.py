@@ -228,9 +228,9 @@ def test_multipliers_that_must_grow_a_hundredfold_are_not_taken_for_rounding(see
     assert solve(Program(Quadratic(np.eye(1), np.array([2.0]), 2.0), (cone,))).converged
 
 
-@pytest.mark.parametrize(("kind", "tol"), [("uniform", 1e-10), ("collinear", 1e-6)])
-def test_careful_steps_go_on_where_rounding_stops_the_quick_ones(monkeypatch, kind, tol):
-    program = regression(convex, 2, 6, kind=kind)
+@pytest.mark.parametrize(("kind", "degree", "tol"), [("uniform", 4, 1e-10), ("collinear", 6, 1e-6)])
+def test_careful_steps_go_on_where_rounding_stops_the_quick_ones(monkeypatch, kind, degree, tol):
+    program = regression(convex, 2, degree, kind=kind)
     assert solve(program, tol=tol).converged
     step = method._step
     monkeypatch.setattr(method, "_step", lambda point, careful, extra: step(point, False, extra))

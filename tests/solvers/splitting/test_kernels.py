@@ -30,7 +30,8 @@ def test_the_linearised_projection_is_right_to_first_order():
     flat = Layout(((putinar_space(2, 2), 2, 2),))
     v, change = (flat.adjoint @ RNG.normal(size=flat.A.shape[0]) for _ in range(2))
     exact = Projection(flat, v + 1e-5 * change).z
-    assert np.abs(Projection(flat, v).near(v + 1e-5 * change) - exact).max() < 1e-8
+    at_v = Projection(flat, v)
+    assert np.abs(at_v.z + at_v.change((1e-5 * change).astype(np.float32)) - exact).max() < 1e-8
     assert np.abs(Projection(flat, v).z - exact).max() > 1e-6
 
 

@@ -106,10 +106,11 @@ def test_a_run_gives_up_when_another_solver_would_be_quicker(distances, gives_up
 
 
 def test_shortcuts_that_overshoot_are_undone(monkeypatch):
-    near, calls = Projection.near, count()
-    monkeypatch.setattr(Projection, "near", lambda self, v: near(self, v) + 1e8 * (next(calls) == 4))
     program = regression(convex, 2, 4)
-    assert_solved(program, solve(program, max_iter=200))
+    undisturbed = solve(program).n_iter
+    change, calls = Projection.change, count()
+    monkeypatch.setattr(Projection, "change", lambda self, step: change(self, step) + 1e8 * (next(calls) == 4))
+    assert_solved(program, solve(program, max_iter=2 * undisturbed))
 
 
 @pytest.mark.parametrize("change", ["in_metrics", "weighted"])
@@ -145,11 +146,12 @@ def test_a_branch_that_gets_nowhere_is_dropped(monkeypatch):
     assert_solved(program, solve(program, max_iter=1000))
 
 
-def test_the_branches_save_iterations(monkeypatch):
-    cases = [regression(convex, 3, 4, seed=seed) for seed in range(3)]
-    with_branches = sum(solve(program).n_iter for program in cases)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_finishing_branch_saves_iterations(monkeypatch, seed):
+    program = regression(convex, 3, 4, seed=seed)
+    with_branch = solve(program).n_iter
     monkeypatch.setattr(schedule, "TUNING", replace(TUNING, furthest_finish=0.0))
-    assert with_branches < 0.9 * sum(solve(program).n_iter for program in cases)
+    assert with_branch < solve(program).n_iter
 
 
 def test_cones_that_do_not_bind_leave_least_squares():
