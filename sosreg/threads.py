@@ -1,17 +1,23 @@
-"""Control of BLAS threads.
+"""Control of BLAS threads, and of the threads that take their place.
 
 numpy and scipy each load their own BLAS. In a loop of small calls to both, the two thread pools fight over the
 cores, and one thread is several times faster.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller lists the libraries)
 from threadpoolctl import ThreadpoolController
+
+MOST_WORKERS = 4  # each holds its own arrays
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _lock = threading.Lock()
 _allowed: list[int] = []  # the threads that each library had before
@@ -44,3 +50,9 @@ def single_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _set_threads(_allowed)
+
+
+def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The results in order, from as many threads as BLAS would have used."""
+    with single_thread(), ThreadPoolExecutor(min(*_allowed, MOST_WORKERS) if _allowed else 1) as pool:
+        yield from pool.map(function, items)

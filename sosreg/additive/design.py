@@ -1,6 +1,6 @@
 """The terms at the training rows, a chunk at a time, and their normal equations."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +10,14 @@ from sosreg.additive.columns.coding import Coding
 from sosreg.additive.columns.schema import Rows
 from sosreg.additive.terms import Products, Term
 from sosreg.regression.fitting.newton import LocalModel
+from sosreg.threads import Result, map_in_threads
 
-CHUNK_ENTRIES = 2**21  # of a chunk of factors or products; enough for BLAS to run at full speed
+CHUNK_ENTRIES = 2**20  # of a chunk of factors or products; enough for BLAS to run at full speed
 KEPT_ENTRIES = 2**24  # factors, and products, are computed once if there are no more than this (134 MB)
 FEWEST_CHUNK_ROWS = 512
+MOST_IN_THREADS = 1500  # products; each thread holds a normal matrix of its own
+
+Chunk = tuple[slice, np.ndarray, np.ndarray]  # a run of rows, its factors and its products
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +48,15 @@ class Sample:
     def _all_factors(self) -> np.ndarray:
         return self.coding.factors(self.rows)
 
-    def factors(self, width: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
-        """The factors in chunks of rows, which suit a computation with `width` more numbers a row."""
-        n_factors = self.coding.n_factors
-        step = max(CHUNK_ENTRIES // max(n_factors, width), FEWEST_CHUNK_ROWS)
-        for start in range(0, len(self), step):
-            part = slice(start, start + step)
-            if n_factors * len(self) <= KEPT_ENTRIES:
-                yield part, self._all_factors[:, part]
-            else:
-                yield part, self.coding.factors(self.rows.take(part))
+    def parts(self, width: int = 0) -> list[slice]:
+        """Runs of rows, which suit their factors and a computation with `width` more numbers a row."""
+        step = max(CHUNK_ENTRIES // max(self.coding.n_factors, width), FEWEST_CHUNK_ROWS)
+        return [slice(start, start + step) for start in range(0, len(self), step)]
+
+    def factors(self, part: slice) -> np.ndarray:
+        if self.coding.n_factors * len(self) <= KEPT_ENTRIES:
+            return self._all_factors[:, part]
+        return self.coding.factors(self.rows.take(part))
 
 
 @dataclass(frozen=True)
@@ -78,28 +81,43 @@ class Design:
 
     def __init__(self, sample: Sample, terms: Sequence[Term]) -> None:
         self.sample, self.products = sample, Products(terms)
-        self._kept = list(self._compute()) if self.products.size * len(sample) <= KEPT_ENTRIES else None
+        self._parts = sample.parts(self.products.size)
+        is_small = self.products.size * len(sample) <= KEPT_ENTRIES
+        self._kept = list(map(self._chunk, self._parts)) if is_small else None
 
-    def _compute(self) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        for part, factors in self.sample.factors(self.products.size):
-            yield part, factors, self.products.at(factors)
+    def _chunk(self, part: slice) -> Chunk:
+        factors = self.sample.factors(part)
+        return part, factors, self.products.at(factors)
 
-    def chunks(self) -> Iterable[tuple[slice, np.ndarray, np.ndarray]]:
-        """Runs of rows, with their factors and their products."""
-        return self._kept or self._compute()
+    def chunks(self) -> Iterable[Chunk]:
+        return self._kept or map(self._chunk, self._parts)
+
+    def _each(self, function: Callable[[slice, np.ndarray], Result]) -> Iterator[Result]:
+        """A function of each run of rows and its products, in threads if the table is long."""
+
+        def apply(chunk: Chunk) -> Result:
+            part, _, values = chunk
+            return function(part, values)
+
+        if len(self._parts) == 1 or self.products.size > MOST_IN_THREADS:
+            return map(apply, self.chunks())
+        if self._kept:
+            return map_in_threads(apply, self._kept)
+        return map_in_threads(lambda part: apply(self._chunk(part)), self._parts)
 
     @cached_property
     def supports(self) -> np.ndarray:
         """On how many rows each product rests, by Kish's formula on its squares. For a rare level, it is its rows."""
-        second, fourth = np.zeros((2, self.products.size))
-        for part, _, values in self.chunks():
-            powers = np.square(values)
-            second += powers @ self.sample.shares[part]
-            fourth += np.square(powers, out=powers) @ self.sample.shares[part]
+
+        def moments(part: slice, values: np.ndarray) -> np.ndarray:
+            powers, shares = np.square(values), self.sample.shares[part]
+            return np.array([powers @ shares, np.square(powers, out=powers) @ shares])
+
+        second, fourth = np.sum(list(self._each(moments)), axis=0)
         return self.sample.count * np.divide(second**2, fourth, out=np.zeros_like(second), where=fourth > 0)
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
-        return np.concatenate([coefficients @ values for _, _, values in self.chunks()])
+        return np.concatenate(list(self._each(lambda _, values: coefficients @ values)))
 
     def describe(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The sum at each row, and each term's mean and standard deviation over the rows."""
@@ -122,9 +140,13 @@ class Design:
         origin[0] = model.weights @ model.target / total
         roots = np.sqrt(model.weights)
         target = roots * (model.target - origin[0])
-        gram, moments = np.zeros((size, size)), np.zeros(size)
-        for part, _, values in self.chunks():
+
+        def sums(part: slice, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             weighted = values * roots[part]
-            gram += weighted @ weighted.T
-            moments += weighted @ target[part]
+            return weighted @ weighted.T, weighted @ target[part]
+
+        gram, moments = np.zeros((size, size)), np.zeros(size)
+        for part_gram, part_moments in self._each(sums):
+            gram += part_gram
+            moments += part_moments
         return Equations(gram, moments, float(target @ target), origin)

@@ -46,8 +46,7 @@ class Coordinates:
 
     def powers(self, rows: Rows, degree: int) -> np.ndarray:
         """T_k(z) for k = 1 .. degree, of shape (degree, n_numeric, n_rows)."""
-        z = self.unit(rows).T
-        return chebyshev.design(z.reshape(-1, 1), degree)[1:].reshape(degree, *z.shape)
+        return chebyshev.waves(self.unit(rows), degree)[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,10 +135,12 @@ class Coding:
 
     def factors(self, rows: Rows) -> np.ndarray:
         """Every factor at every row, of shape (n_factors, n_rows)."""
-        centred = self.coordinates.powers(rows, len(self.means)) - self.means[:, :, None]
-        parts = [np.ones(len(rows)), centred.reshape(self.means.size, len(rows))]
+        factors = np.empty((self.n_factors, len(rows)))
+        factors[0] = 1.0
+        centred = factors[1 : 1 + self.means.size].reshape(*self.means.shape, len(rows))
+        np.subtract(self.coordinates.powers(rows, len(self.means)), self.means[:, :, None], out=centred)
         for position, contrasts in self.contrasts.items():
-            parts.append(contrasts[:, rows.columns[position]])
+            factors[self.places[position]] = contrasts[:, rows.columns[position]]
         for position, share in self.missing_shares.items():
-            parts.append(self.schema.is_missing(rows, position) - share)
-        return np.vstack(parts)
+            factors[self.missing_places[position]] = self.schema.is_missing(rows, position) - share
+        return factors

@@ -84,8 +84,8 @@ def _screen(design: Design, residuals: Residuals, positions: Sequence[int]) -> n
 
     correlations, variances = np.zeros((2, len(places), len(places)))
     roots = np.sqrt(residuals.weights)
-    for part, factors in design.sample.factors():
-        chosen = factors[places]
+    for part in design.sample.parts():
+        chosen = design.sample.factors(part)[places]
         correlations += (chosen * residuals.scores[part]) @ chosen.T
         chosen *= chosen * roots[part]
         variances += chosen @ chosen.T
