@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -20,6 +21,9 @@ EVERY_KIND = [("area", "region"), ("area", "age", "noise"), ("region", "grade"),
 
 @parametrize_with_checks([SOSAdditiveRegressor(), SOSAdditiveClassifier()])
 def test_scikit_learns_checks_pass(estimator, check):
+    is_binary = isinstance(estimator, SOSAdditiveClassifier)
+    if is_binary and sklearn.__version__.startswith("1.6.") and "sample_weight_equivalence" in repr(check):
+        pytest.skip("In scikit-learn 1.6, this check gives its two fits different binary labels.")
     check(estimator)
 
 
